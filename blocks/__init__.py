@@ -1,0 +1,1 @@
+"""Prefect blocks for the application, each source and the ledger."""

@@ -1,0 +1,1 @@
+"""Running unattended: serving, schedules, automations and the doctor."""

@@ -1,0 +1,1 @@
+"""The workflow, review and recheck flows."""

@@ -1,0 +1,1 @@
+"""The durable record of every save, which makes retries and reruns safe."""

@@ -1,0 +1,1 @@
+"""Receipts as HTML and CSV."""

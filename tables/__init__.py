@@ -1,0 +1,1 @@
+"""CSV, xlsx and JSON Lines, in and out."""

@@ -1,0 +1,1 @@
+"""Steps and saves as Prefect tasks."""

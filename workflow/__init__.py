@@ -1,0 +1,1 @@
+"""Loading workflow, deployment, binding and worklist files, and linting them."""
