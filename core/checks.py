@@ -1,0 +1,235 @@
+"""A check as it is written, and the expectation that it becomes once its inputs are known."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from .compare import Rule, matcher, tidy
+from .errors import StepFailed
+from .model import Many, Model
+from .snapshots import Lens, value_of
+from .templates import Values, names_in, render, sole_name
+
+DEFAULT_SOURCE = "effects"
+
+Fields = dict[str, str]
+Fits = Callable[[Mapping[str, Any]], bool]
+
+
+class EachLine(Model):
+    """One new record for each line of an input that has `columns`."""
+
+    for_each: str
+    record: Fields = Field(min_length=1)
+
+
+class Movement(Model):
+    """A number that must move by an amount, whatever it was before."""
+
+    increases_by: str | None = None
+    decreases_by: str | None = None
+
+    @model_validator(mode="after")
+    def _one_direction(self) -> Self:
+        if (self.increases_by is None) == (self.decreases_by is None):
+            raise ValueError("give one of `increases_by` and `decreases_by`")
+        return self
+
+    @property
+    def amount(self) -> str:
+        return self.increases_by or self.decreases_by or ""
+
+
+def _creation_tag(value: Any) -> str:
+    each = isinstance(value, EachLine) or (isinstance(value, dict) and "for_each" in value)
+    return "<each>" if each else "<record>"
+
+
+Creation = Annotated[
+    Annotated[Fields, Tag("<record>")] | Annotated[EachLine, Tag("<each>")],
+    Discriminator(_creation_tag),
+]
+Change = Annotated[
+    Annotated[str, Tag("<value>")] | Annotated[Movement, Tag("<movement>")],
+    Discriminator(lambda value: "<movement>" if isinstance(value, dict | Movement) else "<value>"),
+]
+
+
+class Check(Model):
+    """What must be true of the system of record after a save."""
+
+    source: str = DEFAULT_SOURCE
+    where: Fields = Field(min_length=1)
+    """The scope: the records of this patient, loan or ticket."""
+    creates: Many[Creation] | None = None
+    updates: dict[str, Change] | None = None
+    deletes: bool = False
+    compare: dict[str, Many[Rule]] = {}
+    protect: Literal["scope", "all"] = "scope"
+    written_by: Fields = {}
+    """Tells our new records from a colleague's."""
+    may_change: Many[str] = ()
+    allow_new: Many[Fields] = ()
+    """New records that are expected side effects."""
+    already: Fields | None = None
+    """A record of the scope that fits this shows that the work is done."""
+    keep: Fields = {}
+    """Names for fields of the saved record, for later steps and the results."""
+
+    @model_validator(mode="after")
+    def _proves_a_change(self) -> Self:
+        if [bool(self.creates), bool(self.updates), self.deletes].count(True) != 1:
+            raise ValueError(
+                "a check must prove a change: give exactly one of `creates`, `updates` and "
+                "`deletes: true`"
+            )
+        if self.already == {} or {} in self.allow_new:
+            raise ValueError("an empty `already` or `allow_new` would fit every record")
+        if self.already and not self.creates:
+            raise ValueError("`already` goes with `creates`")
+        return self
+
+    def compared_names(self) -> frozenset[str]:
+        """The inputs whose value the check would miss if it were wrong."""
+        return _names([*self.where.values(), *self._changes()])
+
+    def names(self) -> frozenset[str]:
+        """Every input that the check uses."""
+        others = [self.written_by, self.already or {}, *self.allow_new]
+        return self.compared_names() | _names(text for group in others for text in group.values())
+
+    def _changes(self) -> Iterator[str]:
+        for creation in self.creates or ():
+            if isinstance(creation, EachLine):
+                yield creation.for_each
+            yield from (creation.record if isinstance(creation, EachLine) else creation).values()
+        for change in (self.updates or {}).values():
+            yield change if isinstance(change, str) else change.amount
+
+    def expect(
+        self,
+        values: Values,
+        lens: Lens | None = None,
+        *,
+        once_per: Iterable[str] = (),
+        drafts: Fields | None = None,
+    ) -> "Expectation":
+        """Fill in one job's values. `once_per` has the names of those inputs."""
+        compare = dict(self.compare)
+
+        def fill(fields: Fields, values: Values = values) -> Fields:
+            for name, template in fields.items():
+                declared = values.types.get(sole_name(template) or "")
+                if declared == "date" or declared == "decimal":
+                    compare.setdefault(name, (declared,))
+            return {name: render(template, values.text) for name, template in fields.items()}
+
+        where = fill(self.where)
+        if blank := [name for name, text in where.items() if not tidy(text)]:
+            raise StepFailed(f"`where` has a blank value for {', '.join(blank)}")
+        records: list[Fields] = []
+        for creation in self.creates or ():
+            if isinstance(creation, EachLine):
+                lines = values.each(sole_name(creation.for_each) or "")
+                records += [fill(creation.record, line) for line in lines]
+            else:
+                records.append(fill(creation))
+        sets: Fields = {}
+        moves: dict[str, tuple[int, str]] = {}
+        for name, change in (self.updates or {}).items():
+            if isinstance(change, Movement):
+                moves[name] = (1 if change.increases_by else -1, render(change.amount, values.text))
+            # A blank optional input leaves its field alone, so that field must stay as it was.
+            elif (source := sole_name(change)) is None or values.given(source):
+                sets |= fill({name: change})
+        return Expectation(
+            kind="creates" if self.creates else "updates" if self.updates else "deletes",
+            source=self.source,
+            where=where,
+            records=tuple(records),
+            sets=sets,
+            moves=moves,
+            written_by=fill(self.written_by),
+            allow_new=tuple(map(fill, self.allow_new)),
+            already=fill(self.already) if self.already else None,
+            marks=self._marks(frozenset(once_per)),
+            drafts=fill(drafts) if drafts else None,
+            compare=compare,
+            protect=self.protect,
+            may_change=self.may_change,
+            keep=self.keep,
+            lens=lens or Lens(),
+        )
+
+    def _marks(self, once_per: frozenset[str]) -> tuple[str, ...] | None:
+        if not (self.creates and once_per and once_per <= self.compared_names()):
+            return None
+        records = [c.record if isinstance(c, EachLine) else c for c in self.creates]
+        fields = [(name, names_in(text)) for record in records for name, text in record.items()]
+        if not any(used & once_per for _, used in fields):
+            return ()
+        return tuple(sorted({name for name, used in fields if used <= once_per}))
+
+
+def _names(templates: Iterable[str]) -> frozenset[str]:
+    return frozenset(name for template in templates for name in names_in(template))
+
+
+class Expectation(Model):
+    """A check with its values filled in. The ledger stores it, and the judge works from it."""
+
+    kind: Literal["creates", "updates", "deletes"]
+    source: str = DEFAULT_SOURCE
+    where: Fields
+    records: tuple[Fields, ...] = ()
+    sets: Fields = {}
+    moves: dict[str, tuple[int, str]] = {}
+    """For each number that must move: the direction, 1 or -1, and the amount."""
+    written_by: Fields = {}
+    allow_new: tuple[Fields, ...] = ()
+    already: Fields | None = None
+    marks: tuple[str, ...] | None = None
+    """None unless the check compares every `once_per` input, which lets it recognise its own
+    record. Then, the fields that tell that record from the rest of the scope."""
+    drafts: Fields | None = None
+    compare: dict[str, tuple[Rule, ...]] = {}
+    protect: Literal["scope", "all"] = "scope"
+    may_change: tuple[str, ...] = ()
+    keep: Fields = {}
+    lens: Lens = Field(default_factory=Lens)
+
+    def fitting(self, wanted: Fields) -> Fits:
+        """A test for records that hold all these values."""
+        tests = [
+            (name, matcher(text, self.compare.get(name, ()), self.lens.timezone))
+            for name, text in wanted.items()
+        ]
+
+        def fits(fields: Mapping[str, Any]) -> bool:
+            for name, matches in tests:  # noqa: SIM110 (`all` takes twice as long here)
+                if not matches(value_of(fields, name)):
+                    return False
+            return True
+
+        return fits
+
+    @cached_property
+    def in_scope(self) -> Fits:
+        return self.fitting(self.where)
+
+    @cached_property
+    def slots(self) -> list[Fits]:
+        """One test for each record that the save must create."""
+        return [self.fitting(record) for record in self.records]
+
+    @cached_property
+    def has_our_values(self) -> Fits:
+        """A test for records, of any scope, that hold what this save writes."""
+        written = [
+            {name: text for name, text in fields.items() if name not in self.where}
+            for fields in (*self.records, self.sets)
+        ]
+        tests = [self.fitting(fields) for fields in written if fields]
+        return tests[0] if len(tests) == 1 else lambda fields: any(t(fields) for t in tests)
