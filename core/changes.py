@@ -1,0 +1,128 @@
+"""What differs between a baseline and a later snapshot, less what other saves explain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .baseline import Baseline, Keyed, Seen, fill_slots, relevant
+from .checks import Expectation
+from .snapshots import Snapshot
+from .verdicts import Other
+
+
+@dataclass(repr=False)
+class Changes:
+    new: list[Keyed] = field(default_factory=list)
+    altered: list[tuple[Seen, Keyed]] = field(default_factory=list)
+    gone: list[tuple[str, Seen]] = field(default_factory=list)
+    target: Keyed | None = None
+    """The target of an update or a delete as it is now, changed or not."""
+    contested: bool = False
+    """Another save has taken a new record that would have fitted this one."""
+
+
+def differences(expectation: Expectation, baseline: Baseline, after: Snapshot) -> Changes:
+    changes = Changes()
+    present: set[str] = set()
+    for item in relevant(expectation, after):
+        present.add(key := baseline.mask(item.key))
+        seen = baseline.seen.get(key)
+        if seen is None:
+            changes.new.append(item)
+        elif key == baseline.target and item.in_scope:
+            changes.target = item
+        elif seen.digest != baseline.mask(item.digest) or seen.in_scope != item.in_scope:
+            changes.altered.append((seen, item))
+    changes.gone = [
+        (key, seen)
+        for key, seen in baseline.seen.items()
+        if key not in present and key != baseline.target
+    ]
+    if expectation.kind == "updates" and changes.target is None:
+        # With no id, a changed record looks like one that left and one that came.
+        nameless = [item for item in changes.new if item.in_scope and item.record.id is None]
+        if len(nameless) == 1:
+            changes.target = nameless[0]
+            changes.new.remove(nameless[0])
+    return changes
+
+
+def is_wanted(expectation: Expectation, item: Keyed) -> bool:
+    """Whether the record would do as one of those that the save must create."""
+    fields = item.record.fields
+    return expectation.in_scope(fields) and any(fits(fields) for fits in expectation.slots)
+
+
+def without_others(expectation: Expectation, changes: Changes, others: Sequence[Other]) -> Changes:
+    """Take out what another dispatched save explains: it neither confirms nor alarms."""
+    if not others:
+        return changes
+    owners = {key: other for other in others for key in other.owned}
+    taken = {item.key for item in changes.new if _owns(owners.get(item.key), expectation, item)}
+    for other in others:
+        if other.baseline is not None:
+            free = [item for item in changes.new if item.key not in taken]
+            taken |= _accounts_for(other, other.baseline, expectation, free)
+    targets = [other.baseline for other in others if other.baseline and other.baseline.target]
+
+    def is_a_target(key: str) -> bool:
+        # A sealed baseline's gone records are known by their masks alone.
+        return any(baseline.target in (key, baseline.mask(key)) for baseline in targets)
+
+    return Changes(
+        new=[item for item in changes.new if item.key not in taken and not is_a_target(item.key)],
+        altered=[(seen, item) for seen, item in changes.altered if not is_a_target(item.key)],
+        gone=[(key, seen) for key, seen in changes.gone if not is_a_target(key)],
+        target=changes.target,
+        contested=any(
+            item.key in taken
+            and is_wanted(expectation, item)
+            and not _made_later(owners.get(item.key))
+            for item in changes.new
+        ),
+    )
+
+
+def _made_later(owner: Other | None) -> bool:
+    """A save that read its own baseline and then proved its record leaves nothing in doubt."""
+    return owner is not None and owner.baseline is not None
+
+
+def _owns(owner: Other | None, expectation: Expectation, item: Keyed) -> bool:
+    if owner is None or not owner.expectation.in_scope(item.record.fields):
+        return False
+    if owner.baseline is None and item.record.id is None:
+        return False  # the key of a record with no id is only a position, and positions recur
+    # Databases give a lost record's id out again: a record that is ours to the letter, and not
+    # its owner's, is a new one.
+    return is_wanted(owner.expectation, item) or not is_wanted(expectation, item)
+
+
+def _accounts_for(
+    other: Other, baseline: Baseline, expectation: Expectation, free: list[Keyed]
+) -> set[str]:
+    """The records, owned by nobody so far, that the other save may have made."""
+    theirs = other.expectation
+    new_to_it = [
+        item
+        for item in free
+        if theirs.in_scope(item.record.fields)
+        and baseline.of(item.key) is None
+        and not (other.sibling and is_wanted(expectation, item))
+    ]
+    effects = [theirs.fitting(fields) for fields in theirs.allow_new]
+    if other.open:
+        effects += theirs.slots
+        if theirs.sets and (baseline.target or "").startswith("#"):
+            effects.append(theirs.fitting(theirs.sets))
+    # Records with our values could be our own stray copies, so those go only to a save that
+    # still lacks one, and only as many as it lacks.
+    keys = {
+        item.key
+        for item in new_to_it
+        if not (expectation.has_our_values(item.record.fields) or is_wanted(expectation, item))
+        and any(fits(item.record.fields) for fits in effects)
+    }
+    if not other.owned:
+        matched = fill_slots(theirs, [item.record for item in new_to_it])
+        keys |= {new_to_it[index].key for index in matched.values()}
+    return keys
