@@ -1,0 +1,123 @@
+"""A workflow: what to do, and what must be true after."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ..core.checks import Check
+from ..core.compare import tidy
+from ..core.model import Many
+from ..core.steps import Drafts, Step, Target, Whenever, walk
+from ..core.templates import Values, names_in
+from .decimals import shortest
+from .document import FileModel
+from .inputs import Inputs, InputSpec
+
+SCHEMA = "readback.workflow/v1"
+
+
+def digest_of(meaning: Any) -> str:
+    """A fingerprint of JSON data that does not depend on the order of keys."""
+    text = json.dumps(meaning, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+class Workflow(FileModel):
+    """What to do in an application, and what must be true of its records after."""
+
+    schema_: Literal["readback.workflow/v1"] = Field(default=SCHEMA, alias="schema")
+    name: str = Field(min_length=1)
+    """Part of every intent: under another name, finished rows count as new."""
+    description: str | None = None
+    inputs: Inputs = {}
+    once_per: Many[str] = ()
+    """The inputs that tell one job from another. Each save is made once for their values."""
+    sign_in: tuple[Step, ...] = ()
+    """Runs once for each browser, and again when `signed_in` is gone."""
+    signed_in: Target | None = None
+    steps: tuple[Step, ...] = Field(min_length=1)
+    outputs: Many[str] = ()
+    """Names from `read` and `keep` that go into the results."""
+    not_compared: dict[str, str] = {}
+    """For each typed input that no check compares, the reason."""
+    whenever: Many[Whenever] = ()
+    drafts: Drafts = Field(default_factory=Drafts)
+    searches: Many[str] = ()
+    """Requests that use POST and only read, such as `POST /search*`."""
+    surface: Literal["dom", "pixels"] = "dom"
+    pixels: dict[str, Any] = {}
+    """Settings of the pixel surface."""
+
+    @property
+    def path(self) -> Path:
+        """The file, from which relative paths start."""
+        return self.origin.path or Path(f"{self.name}.yaml").absolute()
+
+    @cached_property
+    def once_per_names(self) -> tuple[str, ...]:
+        names = (name for item in self.once_per for name in sorted(names_in(item)) or [item])
+        return tuple(dict.fromkeys(names))
+
+    @cached_property
+    def saves(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.save)
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        return tuple(check for step in self.steps if step.save for check in step.save.verify)
+
+    @cached_property
+    def columns(self) -> dict[str, InputSpec]:
+        """Every value that a job is given, with the columns of a group in place of the group."""
+        groups = (spec.columns or {name: spec} for name, spec in self.inputs.items())
+        return {name: spec for group in groups for name, spec in group.items()}
+
+    @cached_property
+    def secret_names(self) -> frozenset[str]:
+        fills = [step.fill for step in walk(self.sign_in + self.steps) if step.fill]
+        return frozenset(name for fill in fills for name in (fill.secret, fill.totp) if name)
+
+    @cached_property
+    def source_names(self) -> frozenset[str]:
+        lookups = [step.lookup for step in walk(self.steps) if step.lookup]
+        return frozenset(reader.source for reader in (*self.checks, *lookups))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the workflow's meaning, and not with its comments or layout."""
+        # Without defaults, a key that a later version adds leaves old digests as they are.
+        meaning = self.model_dump(
+            mode="json",
+            by_alias=True,
+            exclude_defaults=True,
+            exclude={"description": True, "inputs": {"__all__": {"description"}}},
+        )
+        meaning["once_per"] = sorted(self.once_per_names)
+        return digest_of(meaning)
+
+    def once_per_values(self, values: Values) -> dict[str, str]:
+        """What tells this job from all others, however its file spelt the values."""
+        return {name: _normal(name, values) for name in sorted(self.once_per_names)}
+
+    def meaning(self, values: Values) -> dict[str, Any]:
+        """All of a job's inputs, in a form that a re-saved or re-sorted file does not change."""
+
+        def of(inputs: Inputs, values: Values) -> dict[str, Any]:
+            return {
+                name: sorted((of(spec.columns, line) for line in values.each(name)), key=digest_of)
+                if spec.columns
+                else _normal(name, values)
+                for name, spec in sorted(inputs.items())
+            }
+
+        return of(self.inputs, values)
+
+
+def _normal(name: str, values: Values) -> str:
+    kind = values.types.get(name)
+    text = tidy(values.text.get(f"{name}.sha256" if kind == "file" else name, ""))
+    return shortest(text) if kind == "decimal" else text
