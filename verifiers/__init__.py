@@ -1,1 +1,74 @@
-"""One reader for each kind of source."""
+"""One reader for each kind of source.
+
+A kind has two halves. Its `Source` is what a deployment file says, and imports nothing heavy.
+Its `Reader` does the reading, and is imported only when something is read.
+"""
+
+import importlib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from .base import ReadContext, Reader, Source
+from .errors import CannotRead
+from .records import Collector
+
+__all__ = [
+    "KINDS",
+    "CannotRead",
+    "Collector",
+    "ReadContext",
+    "Reader",
+    "Source",
+    "parse_source",
+    "source_class",
+]
+
+KINDS = {
+    "rest": "rest:Rest",
+    "graphql": "graphql:GraphQl",
+    "fhir": "fhir:Fhir",
+    "sql": "sql:Sql",
+    "file": "folders:File",
+    "document": "folders:Document",
+    "document-hash": "folders:DocumentHash",
+    "email": "folders:Email",
+    "ui_readback": "screens:UiReadback",
+    "onscreen": "screens:OnScreen",
+}
+ENTRY_POINTS = "prefect_readback.sources"
+
+
+def source_class(kind: Any) -> type[Source]:
+    """The model of a kind, ours or an installed package's. Raises ValueError for any other."""
+    if isinstance(kind, str) and kind in KINDS:
+        module, name = KINDS[kind].split(":")
+        return getattr(importlib.import_module(f".{module}", __package__), name)
+    added = {point.name: point for point in entry_points(group=ENTRY_POINTS)}
+    if isinstance(kind, str) and kind in added:
+        return added[kind].load()
+    known = [*KINDS, *added]
+    if not kind:
+        raise ValueError(f"a source needs a `kind`: one of {', '.join(known)}")
+    near = get_close_matches(str(kind).lower(), known, n=1)
+    hint = f"did you mean `{near[0]}`?" if near else f"the kinds are {', '.join(known)}"
+    raise ValueError(f"`{kind}` is no kind of source; {hint}")
+
+
+def parse_source(settings: Mapping[str, Any], base_dir: Path | None = None) -> Source:
+    """A source from its keys, with relative paths starting at `base_dir`.
+
+    Raises pydantic's `ValidationError`, whose locations start inside `settings`.
+    """
+    try:
+        model = source_class(settings.get("kind"))
+    except ValueError as error:
+        raise ValidationError.from_exception_data(
+            "Source",
+            [{"type": "value_error", "loc": ("kind",), "input": None, "ctx": {"error": error}}],
+        ) from None
+    return model.model_validate(dict(settings), context={"base_dir": base_dir})

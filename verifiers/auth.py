@@ -1,0 +1,128 @@
+"""How a source that speaks HTTP is reached: its address, credentials and certificates."""
+
+import re
+from typing import ClassVar, Literal, Self
+
+from pydantic import AliasChoices, Field, field_validator, model_validator
+
+from ..core.model import Model
+from .base import Source
+from .credentials import named
+from .settings import Address, EnvName, LocalPath
+
+
+class _TokenClient(Model):
+    token_url: Address
+    client_id: str | None = None
+    client_id_env: EnvName | None = None
+    client_id_block: str | None = None
+
+    @model_validator(mode="after")
+    def _one_client_id(self) -> Self:
+        if bool(self.client_id) == bool(named(self, "client_id")):
+            raise ValueError("give one of `client_id`, `client_id_env` and `client_id_block`")
+        return self
+
+
+class OAuth(_TokenClient):
+    """The client credentials grant of OAuth 2."""
+
+    client_secret_env: EnvName | None = None
+    client_secret_block: str | None = None
+    scope: str | None = None
+    audience: str | None = None
+    send_secret: Literal["basic", "post"] = "basic"
+    """Whether the token server takes the secret in a header or in the form."""
+
+    @model_validator(mode="after")
+    def _has_a_secret(self) -> Self:
+        if not named(self, "client_secret"):
+            raise ValueError("give `client_secret_env` or `client_secret_block`")
+        return self
+
+
+class SmartBackend(_TokenClient):
+    """SMART Backend Services: a token in exchange for an assertion signed with our key."""
+
+    private_key_env: EnvName | None = None
+    private_key_block: str | None = None
+    private_key_file: LocalPath | None = None
+    """An RSA or P-384 key, as PEM or as a JSON Web Key."""
+    key_id: str | None = Field(default=None, validation_alias=AliasChoices("key_id", "kid"))
+    scope: str | None = None
+    """By default, leave to read the source's resource type."""
+
+    @model_validator(mode="after")
+    def _one_key(self) -> Self:
+        if bool(self.private_key_file) == bool(named(self, "private_key")):
+            raise ValueError(
+                "give one of `private_key_env`, `private_key_block` and `private_key_file`"
+            )
+        return self
+
+
+class Auth(Model):
+    """One way to show who is asking. Each key names a credential and does not hold it."""
+
+    bearer_env: EnvName | None = None
+    bearer_block: str | None = None
+    basic_env: EnvName | None = None
+    """Its value is `user:password`."""
+    basic_block: str | None = None
+    header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]+$")
+    value_env: EnvName | None = None
+    value_block: str | None = None
+    oauth: OAuth | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.header) != bool(named(self, "value")):
+            raise ValueError("`header` goes with `value_env` or `value_block`")
+        ways = [named(self, "bearer"), named(self, "basic"), self.header, self.oauth]
+        if sum(map(bool, ways)) != 1:
+            raise ValueError("`auth` needs exactly one of bearer_env, basic_env, header, oauth")
+        return self
+
+
+class Tls(Model):
+    ca_file: LocalPath | None = None
+    """The certificates of a private authority, in PEM, trusted in place of the public ones."""
+    client_cert: LocalPath | None = None
+    """Our own certificate in PEM, with its key unless `client_key` has that."""
+    client_key: LocalPath | None = None
+    client_key_password_env: EnvName | None = None
+    client_key_password_block: str | None = None
+
+    @model_validator(mode="after")
+    def _key_has_a_certificate(self) -> Self:
+        if (self.client_key or named(self, "client_key_password")) and not self.client_cert:
+            raise ValueError("a client key goes with `client_cert`")
+        return self
+
+
+class HttpSource(Source):
+    """The keys that `rest`, `graphql` and `fhir` share."""
+
+    PLACE_KEYS: ClassVar[tuple[str, ...]] = ("base_url", "auth", "tls", "rebase_links")
+
+    base_url: Address
+    auth: Auth | None = None
+    tls: Tls | None = None
+    headers: dict[str, str] = {}
+    """More headers for every request. Credentials belong under `auth`."""
+    max_pages: int = Field(default=2500, gt=0)
+    rebase_links: bool = False
+    """Ask `base_url`'s own host for next pages, whichever host the server's links name."""
+
+    @field_validator("headers")
+    @classmethod
+    def _no_credentials(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if re.search(r"authorization|cookie|token|secret|api-?key", name, re.IGNORECASE):
+                raise ValueError(f"`{name}` is a credential: name it under `auth`")
+            if not (name + value).isascii() or not (name + value).isprintable():
+                raise ValueError(f"the header `{name}` must be plain ASCII on one line")
+        return headers
+
+    def sign_in(self) -> Auth | SmartBackend | None:
+        return self.auth

@@ -1,0 +1,11 @@
+"""How a reader says that it has no complete answer."""
+
+from ..core.errors import ReadbackError
+
+
+class CannotRead(ReadbackError):
+    """The read is not complete. The text must hold no record value, input or secret."""
+
+
+class Shifted(CannotRead):
+    """The records changed under the read, so reading again at once may well succeed."""

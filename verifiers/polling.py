@@ -1,0 +1,45 @@
+"""Asking again until an answer will do or the time is up."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential
+
+T = TypeVar("T")
+
+_PAUSE = wait_exponential(multiplier=0.1, max=1)
+
+
+async def poll(
+    attempt: Callable[[], Awaitable[T]],
+    done: Callable[[T], bool],
+    timeout: float,
+    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+    clock: Callable[[], float] = time.monotonic,
+) -> T:
+    """The first result that is `done`, or else the last.
+
+    The last attempt starts at or after the timeout. A slow read that began earlier could miss
+    a record that arrived in time.
+    """
+    deadline = clock() + timeout
+    was_last = False
+
+    async def timed() -> T:
+        nonlocal was_last
+        was_last = clock() >= deadline
+        return await attempt()
+
+    def last_result(state: RetryCallState) -> T:
+        assert state.outcome is not None
+        return state.outcome.result()
+
+    return await AsyncRetrying(
+        sleep=sleep,
+        retry=retry_if_result(lambda result: not done(result)),
+        stop=lambda _: was_last,
+        wait=lambda state: max(0.0, min(_PAUSE(state), deadline - clock())),
+        retry_error_callback=last_result,
+    )(timed)
