@@ -52,7 +52,9 @@ def is_wanted(expectation: Expectation, item: Keyed) -> bool:
     return expectation.in_scope(fields) and any(fits(fields) for fits in expectation.slots)
 
 
-def without_others(expectation: Expectation, changes: Changes, others: Sequence[Other]) -> Changes:
+def without_others(
+    expectation: Expectation, changes: Changes, others: Sequence[Other], owned: frozenset[str]
+) -> Changes:
     """Take out what another dispatched save explains: it neither confirms nor alarms."""
     if not others:
         return changes
@@ -60,13 +62,13 @@ def without_others(expectation: Expectation, changes: Changes, others: Sequence[
     taken = {item.key for item in changes.new if _owns(owners.get(item.key), expectation, item)}
     for other in others:
         if other.baseline is not None:
-            free = [item for item in changes.new if item.key not in taken]
+            free = [item for item in changes.new if item.key not in taken and item.key not in owned]
             taken |= _accounts_for(other, other.baseline, expectation, free)
     targets = [other.baseline for other in others if other.baseline and other.baseline.target]
 
     def is_a_target(key: str) -> bool:
         # A sealed baseline's gone records are known by their masks alone.
-        return any(baseline.target in (key, baseline.mask(key)) for baseline in targets)
+        return key not in owned and any(b.target in (key, b.mask(key)) for b in targets)
 
     return Changes(
         new=[item for item in changes.new if item.key not in taken and not is_a_target(item.key)],

@@ -100,7 +100,7 @@ def judge(
         return _unreadable(after.cause)
     if expectation.kind != "creates" and baseline.target is None:
         return _unreadable("the read before did not show exactly one record to change")
-    changes = without_others(expectation, differences(expectation, baseline, after), others)
+    changes = without_others(expectation, differences(expectation, baseline, after), others, owned)
     case = _Case(expectation, baseline, changes, owned, leniency)
     effect = case.effect()
     findings = [*effect.findings, *case.new_records(effect), *case.old_records()]

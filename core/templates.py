@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 from urllib.parse import quote
 
 from .errors import StepFailed
@@ -85,6 +85,16 @@ class Values:
     def plus(self, text: Mapping[str, str]) -> Self:
         """These values and some more, such as what a step has read or looked up."""
         return replace(self, text={**self.text, **text})
+
+    def to_json(self) -> dict[str, Any]:
+        groups = {name: [line.to_json() for line in lines] for name, lines in self.groups.items()}
+        parts = {"text": self.text, "screen": self.screen, "types": self.types, "groups": groups}
+        return {name: dict(part) for name, part in parts.items() if part or name == "text"}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Values":
+        lines = data.get("groups", {}).items()
+        return cls(**{**data, "groups": {n: tuple(map(cls.from_json, of)) for n, of in lines}})
 
     def each(self, group: str) -> list["Values"]:
         """These values once for each line of a group, with that line's columns added."""

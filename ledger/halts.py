@@ -1,0 +1,240 @@
+"""Halts, and a person's decisions on them. A decision belongs to one halt and is used once."""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from ..core.decisions import Decision
+from ..core.errors import Refused
+from ..core.profiles import Profile
+from ..core.states import FINISHED, UNSENT, Event
+from ..core.verdicts import Leniency
+from . import entries, failpoints, schema
+from .database import Ledger
+from .entries import Entry, Note
+
+halts, details = schema.halts, schema.details
+
+
+@dataclass(frozen=True, repr=False)
+class NewHalt:
+    reason: str
+    message: str
+    """Without record values."""
+    choices: Sequence[Decision]
+    detail: Mapping[str, Any] = field(default_factory=dict)
+    screenshot: bytes | None = None
+
+    @property
+    def signature(self) -> str:
+        """Equal for halts that would put the same question to a reviewer."""
+        tokens = [finding["token"] for finding in self.detail.get("findings", ())]
+        question = [self.reason, self.message, self.choices, tokens, self.detail.get("now")]
+        return sha256(json.dumps(question).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True, repr=False)
+class Halt:
+    id: str
+    entry: Entry
+    reason: str
+    message: str
+    choices: tuple[Decision, ...]
+    opened_at: float
+    closed_at: float | None
+    decision: Decision | None
+    """None also for a halt that a later run closed."""
+    review_run: str | None
+    """The Prefect flow run that was last paused or suspended for it."""
+    detail: Mapping[str, Any]
+    """Record values for the reviewer; `tasks.evidence` says which."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.closed_at is None
+
+
+def open_halt(connection: Connection, entry: Entry, halt: NewHalt, now: float) -> str:
+    """The id of the entry's open halt if it is this one still, and otherwise of a new one."""
+    same = select(halts.c.id).filter_by(id=entry.halt, signature=halt.signature, closed_at=None)
+    if entry.halt and connection.scalar(same):
+        return entry.halt
+    name = f"h{secrets.token_hex(5)}"
+    facts = {"halt": name, "reason": halt.reason, "message": halt.message}
+    note = entries.append(
+        connection, entry.id, Note("halt", facts, halt.detail, halt.screenshot), now
+    )
+    row = {
+        "id": name,
+        "save": entry.id,
+        "note": note,
+        "opened_at": now,
+        "signature": halt.signature,
+    }
+    row |= {"reason": halt.reason, "message": halt.message, "choices": list(halt.choices)}
+    connection.execute(halts.insert(), row)
+    return name
+
+
+_WITH_DETAIL = select(halts, details.c["values"].label("detail")).outerjoin(
+    details, details.c.note == halts.c.note
+)
+
+
+def _halt(connection: Connection, row: Row[Any]) -> Halt:
+    return Halt(
+        id=row.id,
+        entry=entries.by_id(connection, row.save),
+        reason=row.reason,
+        message=row.message,
+        choices=tuple(map(Decision, row.choices)),
+        opened_at=row.opened_at,
+        closed_at=row.closed_at,
+        decision=row.decision and Decision(row.decision),
+        review_run=row.review_run,
+        detail=row.detail or {},
+    )
+
+
+def _get(connection: Connection, halt: str) -> Halt:
+    row = connection.execute(_WITH_DETAIL.where(halts.c.id == halt)).first()
+    if row is None:
+        raise Refused(f"There is no halt {halt} in this ledger. `readback halts` lists them.")
+    return _halt(connection, row)
+
+
+def get(ledger: Ledger, halt: str) -> Halt:
+    with ledger.reading() as connection:
+        return _get(connection, halt)
+
+
+def waiting(ledger: Ledger) -> list[Halt]:
+    """The open halts, oldest first."""
+    query = _WITH_DETAIL.where(halts.c.closed_at.is_(None)).order_by(halts.c.opened_at)
+    with ledger.reading() as connection:
+        return [_halt(connection, row) for row in connection.execute(query).all()]
+
+
+def screenshot(ledger: Ledger, halt: Halt) -> bytes | None:
+    """The screen at this halt or, where it was found without a browser, at the last click."""
+    history = schema.history
+    note = select(halts.c.note).filter_by(id=halt.id).scalar_subquery()
+    query = (
+        select(details.c.screenshot)
+        .join(history)
+        .where(history.c.save == halt.entry.id, history.c.id <= note)
+        .where(details.c.screenshot.is_not(None))
+        .order_by(history.c.id.desc())
+    )
+    with ledger.reading() as connection:
+        return connection.scalar(query.limit(1))
+
+
+def offer(ledger: Ledger, halt: str, flow_run_id: str) -> None:
+    """Note which flow run waits for the halt, so that a decision made elsewhere can wake it."""
+    with ledger.writing() as connection:
+        connection.execute(halts.update().filter_by(id=halt), {"review_run": flow_run_id})
+
+
+def leniency_of(entry: Entry) -> Leniency:
+    stored = entry.leniency or {}
+    only = stored.get("only")
+    return Leniency(
+        acknowledged=frozenset(stored.get("acknowledged", ())),
+        only=None if only is None else frozenset(only),
+        any_author=only is not None,
+    )
+
+
+def decide(
+    ledger: Ledger,
+    halt_id: str,
+    decision: Decision,
+    *,
+    by: str,
+    why: str = "",
+    facts: Mapping[str, Any] | None = None,
+) -> Entry:
+    """Close a halt with a decision. Whatever run takes the save up next carries it out."""
+    failpoints.reach(f"before-{decision.event}")
+    with ledger.writing() as connection:
+        now = ledger.now()
+        halt = _get(connection, halt_id)
+        _check(halt, decision, by.strip(), why.strip())
+        entry = halt.entry
+        closing = {"closed_at": now, "decision": decision}
+        connection.execute(halts.update().filter_by(id=halt.id), closing)
+        said = {**(facts or {}), "halt": halt.id, "decision": decision, "by": by.strip()}
+        entries.append(connection, entry.id, Note("decision", {**said, "why": why.strip()}), now)
+        if entry.state in FINISHED and decision is Decision.GIVE_UP:
+            entry = entries.change(connection, entry, now, halt=None)
+        elif decision is Decision.REOPEN:
+            entry = _reopen(connection, entry, now, halt.detail.get("now"))
+        else:
+            columns = {"holder": None, "leniency": _leniency_after(halt, decision)}
+            entry = entries.move(connection, entry, decision.event, now, **columns)
+    failpoints.reach(f"after-{decision.event}")
+    return entry
+
+
+def reopen(ledger: Ledger, save: int, *, by: str, why: str = "") -> Entry:
+    """Let a finished save be entered anew."""
+    failpoints.reach("before-reopen")
+    with ledger.writing() as connection:
+        now = ledger.now()
+        if connection.scalar(select(schema.saves.c.id).filter_by(id=save)) is None:
+            raise Refused(f"There is no receipt {save} in this ledger.")
+        entry = entries.by_id(connection, save)
+        if entry.state not in FINISHED:
+            raise Refused(f"Only a finished save can be reopened, and this one is {entry.state}.")
+        _check_signed(entry, by.strip(), why.strip())
+        said = {"decision": Decision.REOPEN, "by": by.strip(), "why": why.strip()}
+        entries.append(connection, entry.id, Note("decision", said), now)
+        entry = _reopen(connection, entry, now, None)
+    failpoints.reach("after-reopen")
+    return entry
+
+
+def _check(halt: Halt, decision: Decision, by: str, why: str) -> None:
+    if not halt.is_open:
+        how = f"with {halt.decision}" if halt.decision else "by a later run"
+        raise Refused(f"Halt {halt.id} is already closed, {how}. Nothing was changed.")
+    if decision not in halt.choices:
+        safe = ", ".join(halt.choices)
+        raise Refused(f"{decision} is not safe for halt {halt.id} ({halt.reason}). Choose: {safe}.")
+    _check_signed(halt.entry, by, why)
+
+
+def _check_signed(entry: Entry, by: str, why: str) -> None:
+    if entry.origin.get("profile") == Profile.REGULATED and not (by and why):
+        raise Refused("Under the regulated profile a decision needs your name and a reason.")
+
+
+def _leniency_after(halt: Halt, decision: Decision) -> dict[str, Any] | None:
+    stored = dict(halt.entry.leniency or {})
+    findings = halt.detail.get("findings", ())
+    if decision is Decision.FIXED_BY_HAND:
+        # The chart has moved on, but what this halt named must have been put right.
+        stored["only"] = sorted({*stored.get("only", ()), *(f["key"] for f in findings)})
+    elif decision is Decision.ACKNOWLEDGE:
+        stored["acknowledged"] = [*stored.get("acknowledged", ()), *(f["token"] for f in findings)]
+    return None if halt.entry.state in UNSENT else stored or None
+
+
+def _reopen(
+    connection: Connection, entry: Entry, now: float, inputs: Mapping[str, Any] | None
+) -> Entry:
+    for table in (schema.checks, schema.records):
+        connection.execute(table.delete().filter_by(save=entry.id))
+    # A new key, since a server that honours the old one would only repeat its old answer.
+    forgotten = ("key", "verdict", "reason", "message", "kept", "record_ids", "leniency", "words")
+    columns: dict[str, Any] = dict.fromkeys(
+        (*forgotten, "baseline_at", "dispatched_at", "confirmed_at")
+    )
+    columns |= {"round": entry.round + 1, "inputs": inputs or entry.inputs}
+    return entries.move(connection, entry, Event.REOPEN, now, **columns)

@@ -1,0 +1,84 @@
+"""Who is working on the ledger, and whether they are still alive.
+
+A holder renews a lease from a thread. It also keeps a file locked, which the system releases when
+the process dies: that is how a successor on the same machine need not wait for the lease to end.
+"""
+
+import os
+import socket
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, select
+
+from .database import Ledger, LedgerUnavailable
+from .schema import holders
+
+
+def lease_seconds() -> float:
+    return float(os.environ.get("READBACK_LEASE_SECONDS") or 30)
+
+
+def renew(ledger: Ledger, holder: str, lock_path: str | None = None) -> None:
+    row = {"host": socket.gethostname(), "lock_path": lock_path}
+    with ledger.writing() as connection:
+        now = ledger.now()
+        connection.execute(
+            holders.delete().where((holders.c.id == holder) | (holders.c.expires_at < now))
+        )
+        connection.execute(
+            holders.insert(), {**row, "id": holder, "expires_at": now + lease_seconds()}
+        )
+
+
+def is_alive(connection: Connection, holder: str | None, now: float) -> bool:
+    row = holder and connection.execute(select(holders).filter_by(id=holder)).first()
+    if not row or row.expires_at < now:
+        return False
+    if row.host == socket.gethostname() and row.lock_path and _is_abandoned(Path(row.lock_path)):
+        connection.execute(holders.delete().filter_by(id=holder))
+        return False
+    return True
+
+
+def _is_abandoned(path: Path) -> bool:
+    try:
+        if not path.exists():  # another container with our host name, or a cleaned folder
+            return False
+        with FileLock(path, timeout=0):
+            return True
+    except (Timeout, OSError):
+        return False
+
+
+@contextmanager
+def holding(ledger: Ledger) -> Iterator[str]:
+    """Be a live holder for the length of the block. Gives the holder's id."""
+    holder = uuid.uuid4().hex
+    path = Path(tempfile.gettempdir(), f"readback-{holder}.lock")
+    done = threading.Event()
+
+    def keep_alive() -> None:
+        while not done.wait(lease_seconds() / 4):
+            with suppress(LedgerUnavailable):
+                renew(ledger, holder, str(path))
+
+    heart = threading.Thread(target=keep_alive, name="readback-lease", daemon=True)
+    try:
+        with FileLock(path, mode=0o600, thread_local=False):
+            renew(ledger, holder, str(path))
+            heart.start()
+            try:
+                yield holder
+            finally:
+                done.set()
+                heart.join()
+                with suppress(LedgerUnavailable), ledger.writing() as connection:
+                    connection.execute(holders.delete().filter_by(id=holder))
+    finally:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Alembic migrations. The ledger applies them by itself when it is opened."""

@@ -1,0 +1,175 @@
+"""Which record belongs to which save, and what the judge must know of the other saves."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from ..core.baseline import Baseline
+from ..core.checks import Expectation
+from ..core.states import OPEN, State
+from ..core.verdicts import Other
+from .database import Ledger
+from .entries import Entry, batches
+from .schema import FOREVER, checks, records, saves
+
+Place = tuple[int, int]
+"""A save's id, and the position of one of its checks."""
+
+
+class Contested(Exception):
+    """Another save took one of these records after the judge had looked. Judge again."""
+
+
+@dataclass(frozen=True, repr=False)
+class StoredCheck:
+    collection: str
+    expectation: Expectation
+    baseline: Baseline
+
+
+def store(connection: Connection, save: int, stored: Sequence[StoredCheck]) -> None:
+    for position, check in enumerate(stored):
+        row = {
+            "save": save,
+            "position": position,
+            "collection": check.collection,
+            "active_until": FOREVER,
+            "target": check.baseline.target,
+            "expectation": check.expectation.model_dump(mode="json", exclude_defaults=True),
+            "baseline": check.baseline.to_json(),
+        }
+        connection.execute(checks.insert(), row)
+
+
+def checks_of(ledger: Ledger, save: int) -> list[StoredCheck]:
+    with ledger.reading() as connection:
+        rows = connection.execute(select(checks).filter_by(save=save).order_by(checks.c.position))
+        return [
+            StoredCheck(
+                row.collection,
+                Expectation.model_validate(row.expectation),
+                Baseline.from_json(row.baseline),
+            )
+            for row in rows
+        ]
+
+
+def owned_by(ledger: Ledger, save: int) -> dict[int, frozenset[str]]:
+    """For each of a save's checks, by position, the keys of its records."""
+    with ledger.reading() as connection:
+        return {at: keys for (_, at), keys in _owned(connection, records.c.save == save).items()}
+
+
+def _owned(connection: Connection, which: ColumnElement[bool]) -> dict[Place, frozenset[str]]:
+    keys: defaultdict[Place, set[str]] = defaultdict(set)
+    for row in connection.execute(select(records).where(which)):
+        keys[row.save, row.position].add(row.key)
+    return {place: frozenset(of_place) for place, of_place in keys.items()}
+
+
+class Neighbours:
+    """Finds the other dispatched saves on a source.
+
+    A stored check never changes within a round, and consecutive rows ask for the same few, so
+    those of the last answer are kept parsed.
+    """
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self._parsed: dict[str, dict[tuple[Place, int], tuple[Expectation, Baseline]]] = {}
+
+    def active(self, entry: Entry, collection: str, since: float) -> dict[Place, Other]:
+        """The saves that have been open at any time since then."""
+        which = (checks.c.collection == collection) & (checks.c.active_until >= since)
+        columns = saves.c.state, saves.c.round, saves.c.baseline_at
+        query = select(checks.c.save, checks.c.position, *columns).join(saves).where(which)
+        known, parsed = self._parsed.get(collection, {}), {}
+        others: dict[Place, Other] = {}
+        with self.ledger.reading() as connection:
+            rows = [row for row in connection.execute(query) if row.save != entry.id]
+            active = select(checks.c.save).where(which)
+            owned = _owned(connection, records.c.save.in_(active)) if rows else {}
+            for row in rows:
+                place = row.save, row.position
+                check = known.get((place, row.round)) or _parse(connection, place)
+                if check is None:  # reopened or purged between the two statements
+                    continue
+                parsed[place, row.round] = check
+                state = State(row.state)
+                others[place] = Other(
+                    check[0],
+                    owned.get(place, frozenset()),
+                    check[1],
+                    open=state in OPEN,
+                    halted_since=state is State.HALTED
+                    and row.baseline_at > (entry.baseline_at or 0),
+                )
+        self._parsed[collection] = parsed
+        return others
+
+    def owners(self, entry: Entry, collection: str, keys: Iterable[str]) -> dict[Place, Other]:
+        """The saves, however old, that own any of these records."""
+        others: dict[Place, Other] = {}
+        with self.ledger.reading() as connection:
+            for batch in batches(keys):
+                which = (records.c.collection == collection) & records.c.key.in_(batch)
+                for place, owned in _owned(
+                    connection, which & (records.c.save != entry.id)
+                ).items():
+                    if check := _parse(connection, place):
+                        earlier = others[place].owned if place in others else frozenset()
+                        others[place] = Other(check[0], owned | earlier)
+        return others
+
+    def superseded(self, entry: Entry, check: StoredCheck, keys: Iterable[str]) -> bool:
+        """Whether a later save was meant to update or delete one of these records."""
+        later = (
+            select(checks.c.save)
+            .join(saves)
+            .where(
+                checks.c.collection == check.collection,
+                checks.c.target.in_(list(keys)),
+                saves.c.dispatched_at > entry.dispatched_at,
+                saves.c.state != State.REJECTED,
+            )
+        )
+        with self.ledger.reading() as connection:
+            return connection.execute(later.limit(1)).first() is not None
+
+
+def _parse(connection: Connection, place: Place) -> tuple[Expectation, Baseline] | None:
+    row = connection.execute(select(checks).filter_by(save=place[0], position=place[1])).first()
+    if row is None:
+        return None
+    return Expectation.model_validate(row.expectation), Baseline.from_json(row.baseline)
+
+
+@dataclass(frozen=True, repr=False)
+class Claim:
+    """The new records that one check has found to be its own."""
+
+    collection: str
+    position: int
+    keys: Sequence[str]
+    considered: Mapping[Place, Other]
+    """The saves that the judge knew of. It may overrule those, where an id was given out twice."""
+
+
+def own(connection: Connection, save: int, claims: Sequence[Claim]) -> None:
+    for claim in claims:
+        connection.execute(records.delete().filter_by(save=save, position=claim.position))
+        for key in claim.keys:
+            record = {"collection": claim.collection, "key": key}
+            owner = connection.execute(select(records).filter_by(**record)).first()
+            if owner is not None:
+                if owner.save == save:  # two checks of one save describe the same record
+                    continue
+                known = claim.considered.get((owner.save, owner.position))
+                if known is None or key not in known.owned:
+                    raise Contested
+                connection.execute(records.delete().filter_by(**record))
+            connection.execute(
+                records.insert(), record | {"save": save, "position": claim.position}
+            )
