@@ -10,7 +10,10 @@ from starlette.routing import Route
 from .store import stamp
 from .web import one, state_of
 
-TABLES = ("patients", "records")
+_TABLES = (
+    *("patients", "records", "observations", "documents", "referrals", "providers"),
+    *("accounts", "payments", "claims", "claim_lines", "claim_notes"),
+)
 
 
 def _require(request: Request, token: str | None) -> None:
@@ -24,18 +27,18 @@ def require_reader(request: Request) -> None:
 
 
 def _table(request: Request) -> str:
-    if request.path_params["table"] not in TABLES:
+    if request.path_params["table"] not in _TABLES:
         raise HTTPException(404, "There is no such collection.")
     return request.path_params["table"]
 
 
-def _instant(text: str) -> str:
+def instant(text: str) -> str:
     try:
         # A "+" that was not escaped in the query has become a space.
         moment = datetime.fromisoformat(text[:11] + text[11:].replace(" ", "+"))
         return stamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError):
-        raise HTTPException(400, "changed_since must be a time in ISO 8601.") from None
+        raise HTTPException(400, f"{text!r} is not a time in ISO 8601.") from None
 
 
 def whole_number(request: Request, name: str, default: int) -> int:
@@ -49,13 +52,12 @@ async def _list(request: Request) -> Response:
     require_reader(request)
     state, table = state_of(request), _table(request)
     # Like many real APIs, this one ignores a filter that it does not know.
-    filters = {f"{column} = ?": column for column in state.store.columns(table)}
     query = dict(request.query_params)
     if "patient" in query:
         query["mrn" if table == "patients" else "patient_id"] = query["patient"]
-    tests = {test: query[name] for test, name in filters.items() if name in query}
+    tests = {f"{name} = ?": query[name] for name in state.store.columns(table) if name in query}
     if "changed_since" in query:
-        tests["updated_at >= ?"] = _instant(query["changed_since"])
+        tests["updated_at >= ?"] = instant(query["changed_since"])
     if lag := state.settings.read_lag:
         tests["created_at <= ?"] = stamp(datetime.now(UTC) - timedelta(seconds=lag))
     source = f"FROM {table} WHERE {' AND '.join(tests) or '1'}"

@@ -1,6 +1,8 @@
 """The clinic's own faults: what becomes of a save's rows on their way into the database."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import httpx
 from starlette.routing import BaseRoute
@@ -14,17 +16,31 @@ from .store import Store
 Alter = Callable[[Save, Change], Change | None]
 
 # The column of each table that `partial`, `truncated`, `trimmed` and `crlf` act on.
-_TEXT = {"records": "note"}
+_TEXT = {
+    "records": "note",
+    "payments": "memo",
+    "claim_notes": "note",
+    "patients": "phone",
+    "referrals": "reason",
+    "documents": "title",
+}
+_AMOUNT = {"payments": "amount", "claim_lines": "charge", "observations": "value"}
+# A column that says whose row it is: the table and column that it refers to.
+_OWNER = {"patient_id": ("patients", "mrn"), "account": ("accounts", "number")}
 
 
-def _text(rewrite: Callable[[str], str]) -> Alter:
+def _rewriting(columns: Mapping[str, str], rewrite: Callable[[Any], object]) -> Alter:
     def alter(_: Save, change: Change) -> Change:
-        column = _TEXT.get(change.table, "")
+        column = columns.get(change.table, "")
         if column not in change.values:
             return change
         return change.setting(**{column: rewrite(change.values[column])})
 
     return alter
+
+
+def _on(table: str, alter: Alter) -> Alter:
+    return lambda save, change: alter(save, change) if change.table == table else change
 
 
 def _neighbour(store: Store, table: str, column: str, value: object) -> object:
@@ -34,29 +50,78 @@ def _neighbour(store: Store, table: str, column: str, value: object) -> object:
 
 
 def _wrong_record(save: Save, change: Change) -> Change:
-    if owner := change.values.get("patient_id"):
-        return change.setting(patient_id=_neighbour(save.store, "patients", "mrn", owner))
-    return change
+    for column, owners in _OWNER.items():
+        if owner := change.values.get(column):
+            return change.setting(**{column: _neighbour(save.store, *owners, owner)})
+    if change.row_id is None:
+        return change
+    return replace(change, row_id=_neighbour(save.store, change.table, "id", change.row_id))
 
 
 def _stale(save: Save, change: Change) -> Change:
-    """The save overwrites the chart with a copy that lacks the latest of a colleague's rows."""
-    if (owner := change.values.get("patient_id")) and change.row_id is None:
-        rows = save.store.find(change.table, patient_id=owner)
-        theirs = [row for row in rows if row["author"] != save.signature["author"]]
-        for row in (theirs or rows)[-1:]:
+    """The save overwrites its owner's rows with a copy that lacks a colleague's latest."""
+    owner = {column: change.values[column] for column in _OWNER if column in change.values}
+    if owner and change.table != "files":
+        rows = save.store.find(change.table, **owner)
+        for row in [row for row in rows if row["author"] != save.signature["author"]][-1:]:
             save.store.delete(change.table, row["id"])
     return change
 
 
+def _is_first_line(save: Save) -> bool:
+    return sum(change.table == "claim_lines" for change in save.changes) == 1
+
+
+def _extra_line(save: Save, line: Change) -> Change:
+    if _is_first_line(save):
+        save.store.insert(line.table, **line.values)
+    return line
+
+
+def _balance_moved_twice(_: Save, account: Change) -> Change:
+    once = account.values["balance"]
+    return account.setting(balance=lambda old: once({"balance": once(old)}))
+
+
+def _swapped_names(_: Save, patient: Change) -> Change:
+    if "family" not in patient.values:
+        return patient
+    return patient.setting(family=patient.values["given"], given=patient.values["family"])
+
+
+def _wrong_option(save: Save, referral: Change) -> Change:
+    meant = referral.values["provider_npi"]
+    return referral.setting(provider_npi=_neighbour(save.store, "providers", "npi", meant))
+
+
+def _one_bit_off(content: bytes) -> bytes:
+    middle = len(content) // 2
+    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+
+
 _ALTERATIONS: dict[str, Alter] = {
-    "partial": _text(lambda _: ""),
-    "truncated": _text(cut_short),
+    "partial": _rewriting(_TEXT, lambda _: ""),
+    "truncated": _rewriting(_TEXT, cut_short),
     "wrong_record": _wrong_record,
     "stale": _stale,
     # These two are harmless: applications do them to good saves.
-    "trimmed": _text(str.strip),
-    "crlf": _text(lambda text: text.replace("\r\n", "\n").replace("\n", "\r\n")),
+    "trimmed": _rewriting(_TEXT, str.strip),
+    "crlf": _rewriting(_TEXT, lambda text: text.replace("\r\n", "\n").replace("\n", "\r\n")),
+    # The rest belong to one page each, and leave the saves of other pages alone.
+    "wrong_amount": _rewriting(_AMOUNT, lambda amount: round(amount * 10, 2)),
+    "balance_unmoved": _on("accounts", lambda *_: None),
+    "balance_moved_twice": _on("accounts", _balance_moved_twice),
+    "lost_line": _on("claim_lines", lambda save, line: None if _is_first_line(save) else line),
+    "extra_line": _on("claim_lines", _extra_line),
+    "wiped_field": _rewriting({"patients": "email"}, lambda _: ""),
+    "swapped_names": _on("patients", _swapped_names),
+    "wrong_century": _rewriting({"patients": "dob"}, lambda dob: f"{int(dob[:4]) + 100}{dob[4:]}"),
+    "wrong_unit": _rewriting({"observations": "unit"}, lambda _: "[lb_av]"),
+    "entered_in_error": _rewriting({"observations": "status"}, lambda _: "entered-in-error"),
+    "wrong_option": _on("referrals", _wrong_option),
+    "stuck_draft": _rewriting({"referrals": "status"}, lambda _: "draft"),
+    "corrupted_upload": _rewriting({"files": "content"}, _one_bit_off),
+    "lost_file": _on("files", lambda *_: None),
 }
 
 

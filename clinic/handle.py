@@ -10,15 +10,21 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from . import api, charts
+from . import api, billing, charts, documents, portal, registration, sign_on, vitals
 from .damage import clinic_site
+from .faults import Site
 from .patients import COLLEAGUE, Listing, Patient, admit, admit_many
 from .proxy import Proxy
 from .state import Credentials, Settings, State
 from .store import Row, Store
 from .web import show_error
 
-_ROUTES = [*charts.ROUTES, *api.ROUTES]
+# Registration comes first, or /patients/new would be taken for a chart.
+_ROUTES = [
+    route
+    for part in (registration, charts, vitals, documents, billing, portal, api)
+    for route in part.ROUTES
+]
 
 
 def _served(state: State, routes: list[Route]) -> httpx.ASGITransport:
@@ -70,6 +76,10 @@ class Clinic:
                 Proxy(_served(state, _ROUTES), clinic_site(state, _ROUTES), port=self._port)
             )
             self.url, self.faults = self.proxy.url, self.proxy.faults
+            self.sign_on = state.sign_on
+            self.sign_on.returns_to = f"{self.url}/portal/return"
+            other_origin = Proxy(_served(state, sign_on.ROUTES), Site(lambda _: False, {}))
+            self.sign_on.url = stack.enter_context(other_origin).url
             self._stack = stack.pop_all()
         return self
 
@@ -123,3 +133,9 @@ class Clinic:
 
     def expire_sessions(self) -> None:
         self._state.sessions.clear()
+
+    def approve_push(self) -> None:
+        """Answer the phone for every sign-on that waits for it."""
+        for ticket, stage in list(self.sign_on.stages.items()):
+            if stage == "push":
+                self.sign_on.stages[ticket] = "done"

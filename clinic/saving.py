@@ -4,6 +4,7 @@ Pages know nothing of faults. They write through a `Save` and answer as if all w
 """
 
 import hashlib
+import itertools
 import json
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -90,6 +91,25 @@ class Save:
         self.store.update(table, old["id"], **new)
         before = {name: old[name] for name in new}
         self.tampering.undo.append(lambda: self.store.update(table, old["id"], **before))
+
+    def put_file(self, patient_id: str, filename: str, content: bytes) -> Row:
+        """Put a file into a patient's folder, beside any of the same name. Returns its columns."""
+        sent = {"patient_id": patient_id, "content": content}
+        change = self._altered(Change("files", sent))
+        kept = change.values if change else sent
+        path = wanted = self.state.documents / kept["patient_id"] / filename
+        copies = itertools.count(2)
+        while path.exists():
+            path = wanted.with_stem(f"{wanted.stem} ({next(copies)})")
+        if change and self.tampering.keep:
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(kept["content"])
+            self.tampering.undo.append(path.unlink)
+        return {
+            "path": path.relative_to(self.state.documents).as_posix(),
+            "size": len(kept["content"]),
+            "sha256": hashlib.sha256(kept["content"]).hexdigest(),
+        }
 
     def _altered(self, change: Change) -> Change | None:
         self.changes.append(change)

@@ -55,6 +55,22 @@ class Settings:
     read_token_valid: bool = True
     read_lag: float = 0.0  # seconds before the read API shows a new record
     page_size: int = 25  # of the read API
+    push_sign_on: bool = False  # sign-on waits for `approve_push` instead of asking for a code
+    # When the portal's pop-up comes: as a page opens (search, results, form), or after something
+    # was done in the form (provider, urgency, reason); and how many seconds afterwards.
+    popup_at: tuple[str, ...] = ("results", "provider")
+    popup_delay: float = 0.0
+
+
+@dataclass
+class SignOn:
+    """The sign-on service, which stands at an origin of its own."""
+
+    url: str = ""
+    returns_to: str = ""
+    stages: dict[str, str] = field(default_factory=dict)  # ticket: password, code, push or done
+    refused_passwords: int = 0
+    codes: list[str] = field(default_factory=list)  # every one-time code that was tried
 
 
 @dataclass
@@ -66,3 +82,4 @@ class State:
     listing: Listing = field(default_factory=Listing)
     sessions: dict[str, str] = field(default_factory=dict)  # cookie: user
     sign_in_attempts: int = 0
+    sign_on: SignOn = field(default_factory=SignOn)

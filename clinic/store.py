@@ -83,6 +83,10 @@ class Store:
     def columns(self, table: str) -> list[str]:
         return [row["name"] for row in self.rows("SELECT name FROM pragma_table_info(?)", table)]
 
+    def next_id(self, table: str) -> int:
+        used = self.rows("SELECT seq FROM sqlite_sequence WHERE name = ?", table)
+        return used[0]["seq"] + 1 if used else 1
+
     def insert(self, table: str, **values: object) -> Row:
         now = stamp()
         values = {"created_at": now, "updated_at": now} | values

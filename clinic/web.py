@@ -1,8 +1,10 @@
-"""What all pages share: templates, sessions and finding the patient."""
+"""What all pages share: templates, sessions, finding the patient and reading fields."""
 
 import functools
+import re
 import secrets
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 
 import jinja2
 from starlette.exceptions import HTTPException
@@ -66,6 +68,8 @@ def signed_in(endpoint: Endpoint) -> Endpoint:
             return await endpoint(request)
         if wants_json(request):
             return JSONResponse({"error": "Sign in first."}, 401)
+        if request.url.path.startswith("/portal"):
+            return see(state_of(request).sign_on.url)
         return see("/login")
 
     return guarded
@@ -80,6 +84,20 @@ def one(request: Request, table: str, **where: object) -> Row:
 
 def patient_of(request: Request) -> Row:
     return one(request, "patients", mrn=request.path_params["mrn"])
+
+
+def iso_date(text: str) -> str:
+    """A date as the clinic's forms take it, month first."""
+    try:
+        return datetime.strptime(text.strip(), "%m/%d/%Y").date().isoformat()
+    except ValueError:
+        raise HTTPException(422, "Enter the date as MM/DD/YYYY.") from None
+
+
+def amount_of(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]{1,2})?", text.strip()) or float(text) == 0:
+        raise HTTPException(422, "Enter a number above zero, with at most two decimals.")
+    return float(text)
 
 
 async def show_error(request: Request, error: Exception) -> Response:
