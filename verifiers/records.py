@@ -9,6 +9,7 @@ from ..core.compare import as_text
 from ..core.snapshots import Record, value_of
 from .base import Source
 from .errors import CannotRead, Shifted
+from .paths import with_short_names
 
 
 def parse_json(content: bytes | str) -> Any:
@@ -65,7 +66,7 @@ class Collector:
         if not isinstance(row, dict | Mapping):
             raise CannotRead("the answer lists something other than records with named fields")
         if self._paths:
-            row = {**row, **{name: path.pick(row) for name, path in self._paths.items()}}
+            row = with_short_names(row, self._paths)
         return Record(as_text(value_of(row, self._source.id_field)) or None, row)
 
     def _keep(self, record: Record) -> None:

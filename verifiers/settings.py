@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 from ..core.templates import literal
 
 
-def _template(value: Any) -> Any:
+def as_template(value: Any) -> Any:
     if isinstance(value, dict) and len(value) == 1:
         if "param" in value:
             return f"${{{value['param']}}}"
@@ -42,7 +42,7 @@ def _variable(name: str) -> str:
     return name
 
 
-Template = Annotated[str, BeforeValidator(_template)]
+Template = Annotated[str, BeforeValidator(as_template)]
 """Text with `$name` in it, which may also be written `{param: NAME}` or `{literal: TEXT}`."""
 LocalPath = Annotated[Path, AfterValidator(beside_the_file)]
 Address = Annotated[str, AfterValidator(_address)]

@@ -1,0 +1,331 @@
+"""One pool of connections to one origin, for the kinds that speak HTTP."""
+
+import asyncio
+import base64
+import ipaddress
+import ssl
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
+
+import httpx
+
+from ..auth import Auth, HttpSource, SmartBackend, Tls
+from ..base import ReadContext, Reader
+from ..credentials import Credentials, SecretLoader
+from ..errors import CannotRead, Shifted
+from ..records import parse_json
+from .tokens import Tokens
+
+_HEADERS = {
+    "Accept": "application/json",
+    "Accept-Encoding": "gzip",
+    "Cache-Control": "no-cache",
+    "User-Agent": "prefect-readback",
+}
+_TRIES_WHILE_BUSY = 4
+_LARGEST_TOKEN_ANSWER = 2**20
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    url: httpx.URL
+    status: int
+    headers: httpx.Headers
+    content: bytes
+    charset: str | None
+
+    def json(self) -> Any:
+        """The body of an answer that succeeded."""
+        if self.status not in (200, 203, 206):
+            raise CannotRead(refusal(self.status))
+        for body in (self.content, *self._as_declared()):
+            try:
+                return parse_json(body)
+            except ValueError:
+                continue
+        if self.content.lstrip().startswith(b"<"):
+            raise CannotRead("the answer is HTML or XML, perhaps a sign-in page, and not JSON")
+        raise CannotRead("the answer is not JSON, or is cut short")
+
+    def _as_declared(self) -> list[str]:
+        try:
+            return [self.content.decode(self.charset)] if self.charset else []
+        except (LookupError, ValueError):
+            return []
+
+
+def refusal(status: int) -> str:
+    said = f"the server answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
+    if status in (401, 403):
+        return f"{said}: it refuses the credentials"
+    if 300 <= status < 400:
+        return f"{said}, and redirects are not followed: check the address and the credentials"
+    return said
+
+
+class Connection:
+    """Sends requests with credentials to the origin of `base_url`, and to no other."""
+
+    def __init__(
+        self,
+        base_url: str,
+        auth: Auth | SmartBackend | None,
+        tls: Tls | None,
+        credentials: Credentials,
+        patience: float,
+    ) -> None:
+        self._base = httpx.URL(base_url)
+        self._auth = auth
+        self._tls = tls
+        self._credentials = credentials
+        self._patience = patience
+        grant = auth.oauth if isinstance(auth, Auth) else auth
+        self._tokens = grant and Tokens(grant, credentials, self._post_form)
+        self._clients: dict[tuple[str, str, int | None], httpx.AsyncClient] = {}
+        self._not_before = 0.0
+
+    def is_ours(self, url: httpx.URL) -> bool:
+        return _origin(url) == _origin(self._base)
+
+    def rebased(self, url: httpx.URL) -> httpx.URL:
+        return url.copy_with(scheme=self._base.scheme, netloc=self._base.netloc)
+
+    async def read(
+        self, url: httpx.URL, spend: Callable[[int], None], headers: Mapping[str, str], json: Any
+    ) -> Answer:
+        """A request that only reads, so it is repeated for a busy server or an expired token."""
+        renewed = False
+        for _ in range(_TRIES_WHILE_BUSY):
+            await self._wait_our_turn()
+            started = time.monotonic()
+            answer = await self.send("GET" if json is None else "POST", url, spend, headers, json)
+            if answer.status == 401 and self._tokens and not renewed:
+                renewed = True
+            elif answer.status in (429, 503) and "retry-after" in answer.headers:
+                self._not_before = time.monotonic() + _seconds(answer.headers["retry-after"])
+            else:
+                age = answer.headers.get("age", "")
+                if age.isdecimal() and int(age) > time.monotonic() - started + 1:
+                    raise CannotRead(f"the answer comes from a cache, and is {int(age)} s old")
+                return answer
+        raise CannotRead("the server is busy, and keeps asking us to come back later")
+
+    async def send(
+        self,
+        method: str,
+        url: httpx.URL,
+        spend: Callable[[int], None],
+        headers: Mapping[str, str],
+        json: Any = None,
+    ) -> Answer:
+        if not self.is_ours(url):
+            raise CannotRead(
+                "the next page is at another origin than `base_url`, where credentials do not "
+                "go; if a proxy is the cause, set `rebase_links: true`"
+            )
+        signed = httpx.Headers(headers)
+        signed.update(await self._signature())
+        answer = await self._exchange(method, url, spend, headers=signed, json=json)
+        if answer.status == 401:
+            self._credentials.forget()
+            if self._tokens:
+                self._tokens.forget()
+        return answer
+
+    async def aclose(self) -> None:
+        while self._clients:
+            await self._clients.popitem()[1].aclose()
+
+    async def _wait_our_turn(self) -> None:
+        wait = self._not_before - time.monotonic()
+        if wait >= self._patience:
+            raise CannotRead(f"the server is busy, and asks us to wait {wait:.0f} s (Retry-After)")
+        if wait > 0:
+            await asyncio.sleep(wait)
+
+    async def _signature(self) -> dict[str, str]:
+        if self._tokens:
+            name, value = "Authorization", f"Bearer {await self._tokens.current()}"
+        elif not isinstance(self._auth, Auth):
+            return {}
+        elif token := await self._credentials.get(self._auth, "bearer"):
+            name, value = "Authorization", f"Bearer {token.strip()}"
+        elif pair := await self._credentials.get(self._auth, "basic"):
+            if ":" not in pair:
+                raise CannotRead("the credential for basic sign-in must read user:password")
+            encoded = base64.b64encode(pair.rstrip("\r\n").encode()).decode()
+            name, value = "Authorization", f"Basic {encoded}"
+        else:
+            name = self._auth.header or ""
+            value = (await self._credentials.get(self._auth, "value") or "").strip()
+        if not (value.isascii() and value.isprintable()):
+            raise CannotRead("the credential has characters that a header cannot carry")
+        return {name: value}
+
+    async def _post_form(
+        self, url: str, form: Mapping[str, str], basic: tuple[str, str] | None
+    ) -> tuple[int, bytes]:
+        request = {"data": form, "auth": basic}
+        answer = await self._exchange("POST", httpx.URL(url), _small(), **request)
+        return answer.status, answer.content
+
+    async def _exchange(
+        self, method: str, url: httpx.URL, spend: Callable[[int], None], **request: Any
+    ) -> Answer:
+        client = await self._client(url)
+        try:
+            async with client.stream(method, url, **request) as response:
+                # Packing on top of packing can turn a few bytes into gigabytes in one step.
+                packing = response.headers.get("content-encoding", "identity").lower()
+                if "," in packing or packing in ("br", "zstd"):
+                    raise CannotRead("the answer is compressed in a way that was not asked for")
+                content = bytearray()
+                async for chunk in response.aiter_bytes():
+                    spend(len(chunk))
+                    content += chunk
+        except httpx.ConnectError as error:
+            raise CannotRead(_why_no_connection(url, error)) from None
+        except httpx.DecodingError:
+            raise CannotRead("the answer's compression is broken") from None
+        except (httpx.TransportError, ssl.SSLError):
+            # A server may close an idle connection just as we use it.
+            raise Shifted("the server closed the connection before its answer was whole") from None
+        return Answer(
+            url, response.status_code, response.headers, bytes(content), response.charset_encoding
+        )
+
+    async def _client(self, url: httpx.URL) -> httpx.AsyncClient:
+        origin = _origin(url)
+        if origin not in self._clients:
+            # Loading the public authorities takes longer than a read, and plain HTTP needs none.
+            plain = url.scheme == "http"
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else await self._context()
+            client = httpx.AsyncClient(
+                verify=context, headers=_HEADERS, timeout=None, trust_env=not _is_local(url.host)
+            )
+            self._clients.setdefault(origin, client)
+        return self._clients[origin]
+
+    async def _context(self) -> ssl.SSLContext:
+        tls = self._tls or Tls()
+        password = await self._credentials.get(tls, "client_key_password")
+        try:
+            context = (
+                ssl.create_default_context(cafile=tls.ca_file)
+                if tls.ca_file
+                else httpx.create_ssl_context()
+            )
+        except OSError:
+            raise CannotRead(f"{tls.ca_file} holds no certificate that can be read") from None
+        if tls.client_cert:
+            try:
+                # With no password at all, OpenSSL would ask for one on the terminal.
+                context.load_cert_chain(tls.client_cert, tls.client_key, password or "")
+            except OSError:
+                raise CannotRead(f"{tls.client_cert} or its key cannot be loaded") from None
+        return context
+
+
+def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
+    return url.scheme, url.host, url.port
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _small() -> Callable[[int], None]:
+    left = _LARGEST_TOKEN_ANSWER
+
+    def spend(size: int) -> None:
+        nonlocal left
+        left -= size
+        if left < 0:
+            raise CannotRead("the server's answer is far too large")
+
+    return spend
+
+
+def _seconds(retry_after: str) -> float:
+    if retry_after.strip().isdecimal():
+        return float(retry_after)
+    try:
+        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
+    except (ValueError, TypeError):
+        return 1.0
+
+
+def _why_no_connection(url: httpx.URL, error: httpx.ConnectError) -> str:
+    host = url.netloc.decode()
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return f"the certificate of {host} is not trusted; name a private CA in `tls.ca_file`"
+    if "SSL" in str(error):
+        return f"no secure connection to {host} could be made; it may want `tls.client_cert`"
+    return f"the server at {host} cannot be reached"
+
+
+H = TypeVar("H", bound=HttpSource)
+
+
+class HttpReader(Reader[H]):
+    HEADERS: Mapping[str, str] = {}
+
+    def __init__(self, source: H, context: ReadContext) -> None:
+        super().__init__(source, context)
+        self._connection = Connection(
+            source.base_url, source.sign_in(), source.tls, self.credentials, source.time_limit
+        )
+        self._headers = httpx.Headers(self.HEADERS)
+        self._headers.update(source.headers)
+
+    async def ask(self, url: httpx.URL, spend: Callable[[int], None], json: Any = None) -> Answer:
+        if self.source.rebase_links:
+            url = self._connection.rebased(url)
+        return await self._connection.read(url, spend, self._headers, json)
+
+    async def aclose(self) -> None:
+        await self._connection.aclose()
+
+
+class Trail:
+    """The pages of one read, which must come to an end."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._seen: set[str] = set()
+
+    def visit(self, place: object) -> None:
+        if str(place) in self._seen:
+            raise CannotRead("the next page is one that was already read, so the pages never end")
+        if len(self._seen) == self._most:
+            raise CannotRead(
+                f"the answer has more than {self._most:,} pages: narrow the query, or raise "
+                "`max_pages`"
+            )
+        self._seen.add(str(place))
+
+
+async def send_once(
+    method: str,
+    url: str,
+    auth: Auth | None,
+    tls: Tls | None = None,
+    secret: SecretLoader | None = None,
+    timeout: float = 30,
+) -> int:
+    """Send one request that may write, and give its status. It is never repeated."""
+    connection = Connection(url, auth, tls, Credentials(secret), timeout)
+    try:
+        async with asyncio.timeout(timeout):
+            return (await connection.send(method, httpx.URL(url), _small(), {})).status
+    except TimeoutError:
+        raise CannotRead(f"the server gave no answer within {timeout:g} s") from None
+    finally:
+        await connection.aclose()
