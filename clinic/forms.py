@@ -92,9 +92,10 @@ def form_site(
 
     def spoiled(spoil: Callable[[httpx.Request], httpx.Request]) -> Fault:
         async def fault(save: Delivery) -> httpx.Response:
+            usual = success(save.request)
             reply = await save.forward(spoil(save.request))
             if reply.is_redirect:  # the real address would tell what was done
-                reply.headers["location"] = success(save.request)
+                reply.headers["location"] = usual
             return reply
 
         return fault
