@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from ..core.errors import Mismatch
 from ..core.steps import Identity, Save, Step, Target
 
 
@@ -43,6 +44,8 @@ class Sent:
     """A writing request came after the deadline and was not sent."""
     trouble: str | None = None
     """What went wrong in the browser, without record values."""
+    withheld: Mismatch | None = None
+    """The screen changed after `aim`, so the action was stopped before the page saw it."""
 
 
 class Surface(Protocol):

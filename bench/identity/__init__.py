@@ -1,0 +1,1 @@
+"""How often the identity gate accepts the wrong person, and halts on the right one."""

@@ -1,0 +1,311 @@
+"""The surface for an ordinary web page."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Self
+
+from playwright.async_api import Error, Page, ViewportSize
+
+from ..core.errors import BrowserGone, Refused, StepFailed
+from ..core.steps import Identity, Save, Step, Target, WaitFor
+from .actions import Actions
+from .gate import Passed, look_at_identity
+from .host import BrowserHost
+from .options import SurfaceOptions
+from .saving import Saving
+from .script import call, page_script
+from .surface import Evidence, Permit, Sent
+from .tabs import Tabs
+from .targets import Found, located
+from .waiting import NotYet, plain_errors
+from .writes import Writes
+
+__all__ = ["DomSurface", "SurfaceOptions", "located"]
+
+
+class _Session:
+    def __init__(self, page: Page, options: SurfaceOptions) -> None:
+        self.tabs = Tabs(page)
+        self.writes = Writes(self.tabs, options)
+        self.actions = Actions(self.tabs, options)
+
+
+class DomSurface:
+    """See `Surface`. It has a browser session of its own, which starts when first needed."""
+
+    def __init__(
+        self,
+        host: BrowserHost | None,
+        options: SurfaceOptions,
+        viewport: ViewportSize | None = None,
+    ) -> None:
+        self._host = host
+        self._options = options
+        self._viewport = viewport or ViewportSize(width=1280, height=900)
+        self._session: _Session | None = None
+        self._saving: Saving | None = None
+        self._signing_in = False
+
+    @classmethod
+    async def attach(cls, page: Page, options: SurfaceOptions | None = None) -> Self:
+        """A surface on the caller's own page. `aclose` lets go of it, and leaves it open."""
+        surface = cls(None, options or SurfaceOptions())
+        surface._session = _Session(page, surface._options)
+        async with surface._working() as session:
+            await session.writes.release()
+        return surface
+
+    @property
+    def page(self) -> Page:
+        """The tab that steps act on."""
+        if self._session is None:
+            raise BrowserGone("no page is open yet")
+        return self._session.tabs.page
+
+    @property
+    def unguarded_writes(self) -> Sequence[str]:
+        return tuple(self._session.writes.unguarded) if self._session else ()
+
+    async def _start(self) -> _Session:
+        if self._host is None:
+            raise BrowserGone("the page is no longer ours to use")
+        browser, state = await self._host.browser(), self._options.storage_state
+        try:
+            # A service worker could hold a save back, and send it whenever it likes.
+            context = await browser.new_context(
+                storage_state=state, service_workers="block", viewport=self._viewport
+            )
+        except (OSError, ValueError, Error):
+            if state is None or not browser.is_connected():
+                raise
+            # The cause is left out: it may quote a cookie.
+            raise Refused(f"{state} cannot be read as a browser's storage state.") from None
+        context.set_default_timeout(self._options.timeout * 1000)
+        await context.add_init_script(page_script())
+        session = _Session(await context.new_page(), self._options)
+        await session.writes.release()
+        return session
+
+    @asynccontextmanager
+    async def _working(self, wait: float = 0) -> AsyncIterator[_Session]:
+        if self._session is None:
+            async with plain_errors(240):
+                self._session = await self._start()
+        session = self._session
+        session.writes.signing_in = self._signing_in
+        session.actions.remembering = not self._signing_in
+        try:
+            async with plain_errors(4 * self._options.timeout + wait + 10):
+                yield session
+        except StepFailed as failed:
+            # A blocked request is the likely cause of whatever fails next.
+            if blocked := session.writes.blocked:
+                hint = "a request was blocked that is not in `drafts` or `searches`"
+                failed.args = (f"{failed} ({hint})",)
+                failed.detail += f"\n  blocked  {', '.join(dict.fromkeys(blocked))}"
+            raise
+
+    async def _move_on(self, session: _Session) -> None:
+        self._saving = None
+        await session.writes.release()
+
+    async def begin_row(self, *, fresh: bool = False) -> None:
+        session = self._session
+        if session is None:
+            return
+        browser = session.tabs.context.browser
+        if self._host and not (browser and browser.is_connected()):
+            return await self.aclose()
+        try:
+            async with self._working():
+                if self._host and (fresh or not session.tabs.alive):
+                    await session.tabs.replace()
+                await self._move_on(session)
+                await session.tabs.close_extra()
+        except BrowserGone:
+            if self._host is None:
+                raise
+            await self.aclose()
+        session.actions.fields.forget()
+        session.tabs.dialogs.forget()
+        session.writes.unguarded.clear()
+        session.writes.blocked.clear()
+
+    @contextmanager
+    def signing_in(self) -> Iterator[None]:
+        self._signing_in = True
+        try:
+            yield
+        finally:
+            # The session learns of this at its next call, since the last request may be under way.
+            self._signing_in = False
+
+    async def perform(self, step: Step) -> None:
+        async with self._working((step.wait_for and step.wait_for.timeout) or 0) as session:
+            actions = session.actions
+            if step.wait_for:
+                return await self._wait_for(session, step.wait_for)
+            await self._move_on(session)
+            # An alert that comes while the next page is opened is still the last save's.
+            session.tabs.dialogs.after_save &= step.open is not None
+            if step.open is not None:
+                await self._open(session, step.open)
+            elif action := step.click or step.press:
+                await actions.click(action)
+            elif choice := step.select or step.upload:
+                await actions.choose(choice)
+            elif box := step.tick or step.untick:
+                await actions.tick(box, ticked=step.tick is not None)
+            elif step.fill:
+                await actions.fill(step.fill)
+            elif step.pick:
+                await actions.pick(step.pick)
+            else:
+                raise StepFailed(f"`{step.kind}` is not a step that a page can do")
+            if self._signing_in and (step.click or step.press):
+                # Signing in may take several requests, and none of them is an unguarded write.
+                await actions.rest()
+
+    async def _open(self, session: _Session, url: str) -> None:
+        address = self._options.address(url)
+        if not address.lower().startswith(("http://", "https://")):
+            raise StepFailed("only http and https addresses can be opened", f"  {address}")
+        await session.actions.check_fields(blur=False)
+        session.actions.fields.forget()
+        session.tabs.before_action()
+        for last in (False, True):
+            try:
+                await session.tabs.page.goto(address, wait_until="domcontentloaded")
+                break
+            except Error as error:
+                # The page that we are leaving may have set off somewhere by itself.
+                if last or not any(s in error.message for s in ("interrupted", "ERR_ABORTED")):
+                    raise
+                await session.actions.rest()
+        session.tabs.dialogs.after_save = False
+        session.tabs.dialogs.check()
+
+    async def _shows(self, session: _Session, target: Target) -> bool:
+        session.tabs.dialogs.check()
+        await session.actions.close_pop_ups(but=target)
+        try:
+            return bool(await session.actions.finder.all(target, any_row=True))
+        except NotYet:
+            return False
+
+    async def _wait_for(self, session: _Session, target: WaitFor) -> None:
+        async def look() -> None:
+            if await self._shows(session, target) == target.gone:
+                summary = "the target did not go away" if target.gone else "the target did not come"
+                raise NotYet(summary, f"  waited for  {target.describe()}")
+
+        # A spinner that has not appeared yet has not gone either.
+        await session.tabs.activity.until(
+            look,
+            target.timeout or self._options.timeout,
+            accept="at rest" if target.gone else "at once",
+        )
+
+    async def visible(self, target: Target, *, wait: float = 0) -> bool:
+        async with self._working(wait) as session:
+
+            async def look() -> None:
+                if not await self._shows(session, target):
+                    raise NotYet("the target is not on the page")
+
+            try:
+                await session.tabs.activity.until(
+                    look,
+                    wait or self._options.timeout,
+                    give_up="at the timeout" if wait else "at rest",
+                )
+            except NotYet:
+                return False
+            return True
+
+    async def text_of(self, target: Target) -> str:
+        async with self._working() as session:
+
+            async def look() -> Found:
+                await session.actions.close_pop_ups(but=target)
+                return await session.actions.finder.one(target, text=True, field=True)
+
+            found = await session.tabs.activity.until(look, self._options.timeout, accept="at rest")
+            return found.text
+
+    async def texts_of(self, target: Target) -> list[str]:
+        """The text of every element that the target fits right now."""
+        async with self._working() as session:
+            try:
+                found = await session.actions.finder.all(
+                    target, any_row=True, text=True, field=True
+                )
+            except NotYet:
+                return []
+            return [one.text for one in found]
+
+    async def rest(self) -> None:
+        """Wait until the page has loaded, awaits no reply, and has no short timer running."""
+        async with self._working() as session:
+            await session.actions.rest()
+
+    async def gate(self, checks: Sequence[Identity]) -> Sequence[Evidence]:
+        async with self._working() as session:
+
+            async def look() -> Passed:
+                session.tabs.dialogs.check()
+                await session.actions.close_pop_ups()
+                return await look_at_identity(session.tabs, self._options, checks)
+
+            # A banner that lags behind its form is right for a moment, and then shows the truth.
+            passed = await session.tabs.activity.until(
+                look, self._options.timeout, accept="at rest"
+            )
+            return passed.evidence
+
+    async def check_fields(self) -> None:
+        async with self._working() as session:
+            await session.actions.check_fields(blur=False)
+
+    async def aim(self, save: Save) -> None:
+        async with self._working() as session:
+            await self._move_on(session)
+            session.tabs.dialogs.after_save = False
+            saving = Saving(session.actions, session.writes, save)
+            await saving.aim()
+            self._saving = saving
+
+    async def fire(self, save: Save, permit: Permit) -> Sent:
+        saving, self._saving = self._saving, None
+        if saving is None or saving.save != save:
+            return Sent(trouble="the save was not aimed, so nothing was done")
+        return await saving.fire(permit)
+
+    async def screenshot(self) -> bytes | None:
+        if self._session is None:
+            return None
+        with suppress(StepFailed):
+            async with plain_errors(10):
+                return await self.page.screenshot(type="jpeg", quality=70, timeout=8000)
+        return None
+
+    async def aclose(self) -> None:
+        session, self._session, self._saving = self._session, None, None
+        if session is None:
+            return
+        with suppress(StepFailed):
+            async with plain_errors(self._options.timeout + 10):
+                if self._host:
+                    await session.writes.finish()
+                    await session.tabs.context.close()
+                else:
+                    await session.writes.release(for_good=True)
+                    await call(session.tabs.page.main_frame, "take", {})
+        session.writes.abandon()
+        session.tabs.stop_listening()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()

@@ -1,0 +1,1 @@
+"""A screen that is only pixels on a canvas: a remote desktop."""

@@ -1,0 +1,49 @@
+"""The script that runs inside every page, and calls into it."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from playwright.async_api import ElementHandle, Frame, Locator
+
+_NAME = "__readback"
+_PARTS = ("text", "targets", "rows", "activity", "guard", "api")
+
+_CALL = (
+    "([name, argument, given]) => "
+    f"window.{_NAME} ? [window.{_NAME}[name](argument, given ?? undefined)] : null"
+)
+_CALL_ON = f"(given, [name, argument]) => ({_CALL})([name, argument, given])"
+
+
+@cache
+def page_script() -> str:
+    """All parts in one scope. It adds one hidden name to a page, and is safe to run twice."""
+    folder = files(__package__).joinpath("static")
+    body = "\n".join(folder.joinpath(f"{part}.js").read_text("utf-8") for part in _PARTS)
+    return f'(() => {{ const NAME = "{_NAME}"; if (window[NAME]) return;\n{body}\n}})();'
+
+
+async def call(
+    frame: Frame,
+    name: str,
+    argument: Any = None,
+    given: Locator | list[ElementHandle] | None = None,
+) -> Any:
+    """Call a function of `api.js`, with the elements that Playwright finds for `given`."""
+
+    async def attempt() -> list[Any] | None:
+        if isinstance(given, Locator):
+            return await given.evaluate_all(_CALL_ON, [name, argument])
+        return await frame.evaluate(_CALL, [name, argument, given])
+
+    # A page that was open before we came to it has no script yet.
+    while (reply := await attempt()) is None:
+        await frame.evaluate(page_script())
+    return reply[0]
+
+
+async def take(frame: Frame, **request: Any) -> ElementHandle | None:
+    """The element that an id stands for, if it is still there. See `take` in `api.js`."""
+    handle = await frame.evaluate_handle(f"(request) => window.{_NAME}?.take(request)", request)
+    return handle.as_element()

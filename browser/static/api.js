@@ -1,0 +1,132 @@
+// What Python calls. Elements cross the border as ids, which mean nothing in another document.
+
+const documentId = Math.random().toString(36).slice(2);
+const ids = new WeakMap();
+const elements = new Map();
+let issued = 0;
+
+function idOf(el) {
+  if (!ids.has(el)) {
+    const id = `${documentId}:${++issued}`;
+    ids.set(el, id);
+    elements.set(id, new WeakRef(el));
+    collected.register(el, id);
+  }
+  return ids.get(el);
+}
+
+const collected = new FinalizationRegistry((id) => elements.delete(id));
+const recall = (id) => elements.get(id)?.deref() ?? null;
+const place = () => location.pathname + (/^#!?\//.test(location.hash) ? location.hash.split("?")[0] : "");
+
+// What tells a field from another that a framework has drawn with the same element.
+const signature = (el) => el.getAttribute("name") || bare(squeeze(labelNames(el).find(Boolean) ?? ""));
+
+function describe(el, spec) {
+  const about = { id: idOf(el) };
+  if (spec.text) about.blocks = blocksOf(el);
+  if (!spec.field) return about;
+  const isField = el.matches(FIELDS) || el.isContentEditable || el.hasAttribute("aria-checked");
+  Object.assign(about, {
+    type: el.matches(FIELDS) ? el.type : el.isContentEditable ? "rich" : "",
+    value: isField ? valueOf(el) : null,
+    signature: signature(el),
+    place: place(),
+  });
+  if (el.localName === "select") {
+    about.options = [...el.options].map((o) => ({ label: o.label, value: o.value, disabled: o.disabled }));
+  }
+  return about;
+}
+
+// The page's own text and the other fields: where a value goes when a form takes it in.
+function echoes({ id, value, file }) {
+  const wanted = compact(value);
+  const others = everything(document, file ? "input" : "input[type=hidden]");
+  if (others.some((other) => other !== recall(id) && compact(other.value) === wanted)) return true;
+  return compact(textOf(document.body, (el) => el.matches(FIELDS))).includes(wanted);
+}
+
+const api = {
+  broken,
+  echoes,
+  pulse,
+
+  intact: (token) => sealed.token === token && (broken(token, false) ?? true),
+
+  look(spec, given) {
+    const found = find(spec, given);
+    const matches = found.map((el) => describe(el, spec));
+    if (spec.rows) {
+      const rows = rowsOf(found);
+      const all = new Set(rows);
+      rows.forEach((row, i) => {
+        matches[i].row = { id: idOf(row), blocks: rowBlocks(row, all) };
+        if (spec.columns.length) matches[i].row.columns = columnBlocks(row, spec.columns);
+      });
+    }
+    return { matches, pulse: pulse() };
+  },
+
+  seal(seals) {
+    sealed = seals;
+  },
+
+  // The element to act on, with the guard set over it.
+  take({ id, seals, watch, clicking, secret, aside }) {
+    listen();
+    let el = id ? recall(id) : null;
+    if (id && !el?.isConnected) return null;
+    if (clicking) el = standIn(el);
+    if (secret) el.style.webkitTextSecurity = "disc";
+    if (seals) sealed = seals;
+    if (watch) arm(el, watch);
+    else if (!aside) guard = null;
+    return el;
+  },
+
+  hindrance({ id, clicking }) {
+    const el = recall(id);
+    if (!el?.isConnected) return "gone";
+    if (disabled(el)) return "disabled";
+    return clicking && !reachable(standIn(el)) ? "covered by something else" : null;
+  },
+
+  // Whether the guard stopped the action. Once it has, or the action has begun, its work is done.
+  veto() {
+    const veto = guard?.veto ?? null;
+    if (guard?.begun) guard = null;
+    return veto;
+  },
+
+  fields({ ids: wanted, blur }) {
+    // Leaving a field is when a page reformats it, or learns that it changed.
+    if (blur) for (const id of wanted) if (recall(id)?.matches(":focus")) recall(id).blur();
+    return wanted.map((id) => {
+      const el = recall(id);
+      if (!el?.isConnected) return { place: place() };
+      return { ...describe(el, { field: true }), shown: shown(standIn(el), true) };
+    });
+  },
+
+  // The names by which a workflow could ask for an element.
+  names(el) {
+    const first = (names) => names.map(squeeze).find(Boolean);
+    const kind = el.matches(BUTTONS) ? "button" : el.matches(LINKS) ? "link" : el.matches(CONTROLS) ? "label" : "text";
+    const name = kind === "label" ? bare(first(labelNames(el)) ?? "") : kind === "text" ? textOf(el) : first(ownNames(el));
+    const all = { [kind]: name, placeholder: el.getAttribute("placeholder"), test_id: el.getAttribute("data-testid") };
+    return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
+  },
+
+  // The visible text of elements that Playwright found.
+  blocks: (_, given) => given.map((el) => (shown(el) ? blocksOf(el) : null)),
+};
+
+// `document.open()`, which editors use to fill their frames, removes every listener.
+function listen() {
+  watchEvents();
+  watchActivity();
+}
+
+listen();
+Object.defineProperty(window, NAME, { value: api });

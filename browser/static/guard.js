@@ -1,0 +1,87 @@
+// The last look. Python decides that the page is right, and *seals* what it relied on. At the
+// moment of the click or key, before the page's own handlers run, the seals are tried again; if one
+// is broken the event goes no further. The page cannot change between that look and the event.
+
+const GUARDED = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "keydown", "keyup", "beforeinput", "input", "change"];
+const DECISIVE = ["click", "keydown", "beforeinput", "input"];
+let sealed = { token: null, seals: [] };
+let guard = null;
+
+// A page may draw the same thing anew, so a plain target is looked for again.
+function current({ id, spec }) {
+  const el = recall(id);
+  if (shown(el, true) || !spec) return el?.isConnected ? el : null;
+  try {
+    const found = find(spec);
+    return found.length === 1 ? found[0] : null;
+  } catch {
+    return null; // a selector that only Playwright can read
+  }
+}
+
+// What the page shows instead, if the seal is broken. A `lenient` look passes what has gone.
+function breach(seal, lenient) {
+  if (seal.url) return lenient || location.href === seal.url ? null : [location.href];
+  const el = current(seal);
+  if (seal.value !== undefined) {
+    if (!el) return lenient || seal.loose ? null : [];
+    return lenient || valueOf(el) === seal.value ? null : [valueOf(el)];
+  }
+  if (!shown(el, !!seal.holds)) return lenient ? null : [];
+  const blocks = seal.holds ? rowBlocks(el) : blocksOf(el);
+  if (seal.holds && !holds(el, recall(seal.holds)) && !lenient) return blocks;
+  const intact = seal.whole
+    ? blocks.join(" ") === seal.blocks.join(" ")
+    : seal.blocks.every((block) => blocks.includes(block));
+  return intact ? null : blocks;
+}
+
+function broken(token, lenient) {
+  if (sealed.token !== token) return undefined;
+  for (const seal of sealed.seals) {
+    const seen = breach(seal, lenient);
+    if (seen) return { seal: seal.number, seen };
+  }
+  return null;
+}
+
+// One answer from each frame that has seals and that this frame may look into.
+function answers(token, lenient, view = window.top) {
+  const found = [];
+  try {
+    const answer = view[NAME]?.broken(token, lenient);
+    if (answer !== undefined) found.push(answer);
+  } catch {
+    // A frame of another origin: Python looks at it just before the action.
+  }
+  for (let i = 0; i < view.length; i++) found.push(...answers(token, lenient, view[i]));
+  return found;
+}
+
+function onGuardedEvent(event) {
+  if (!guard || guard.passed) return;
+  const onTarget = !guard.el || event.composedPath().includes(guard.el);
+  // Until the action begins, events elsewhere are not ours to judge: a pop-up may be being closed.
+  if (!guard.begun && (!onTarget || !guard.starts.includes(event.type))) return;
+  guard.begun = true;
+  if (!guard.veto) {
+    const all = answers(guard.token, guard.lenient);
+    const frameGone = all.length < guard.frames && !guard.lenient;
+    const strayed = !onTarget && event.type === "click";
+    guard.veto = all.find(Boolean) ?? (frameGone || strayed ? { seal: null, seen: [] } : null);
+  }
+  if (guard.veto) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  } else if (DECISIVE.includes(event.type) && !/^(Control|Shift|Alt|Meta)$/.test(event.key)) {
+    guard.passed = onTarget;
+  }
+}
+
+function watchEvents() {
+  for (const type of GUARDED) addEventListener(type, onGuardedEvent, true);
+}
+
+function arm(el, { token, lenient, starts }) {
+  guard = { el, token, lenient, starts, frames: answers(token, true).length };
+}

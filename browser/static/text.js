@@ -1,0 +1,133 @@
+// What a person can see of a page. The scripts of this folder share one scope (see script.py).
+
+const squeeze = (text) => text.normalize("NFC").replace(/[^\S\ufeff]+/g, " ").trim();
+const styleOf = (el, pseudo) => getComputedStyle(el, pseudo);
+const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
+const FIELDS = "input, textarea, select";
+
+function* ancestors(el) {
+  for (let node = el; node; node = parentOf(node)) yield node;
+}
+
+function holds(outer, inner) {
+  for (const node of ancestors(inner)) if (node === outer) return true;
+  return false;
+}
+
+// The children as they are drawn, through shadow roots and slots.
+function childrenOf(el) {
+  if (el.shadowRoot) return el.shadowRoot.childNodes;
+  const assigned = el.localName === "slot" ? el.assignedNodes() : [];
+  return assigned.length ? assigned : el.childNodes;
+}
+
+function everything(root, selector, found = []) {
+  for (const el of root.querySelectorAll("*")) {
+    if (el.matches(selector)) found.push(el);
+    if (el.shadowRoot) everything(el.shadowRoot, selector, found);
+  }
+  return found;
+}
+
+// Ways to hide an element and all that is in it, other than those that `checkVisibility` knows.
+function tuckedAway(el, style) {
+  const placed = style.position !== "static";
+  if (placed && /^rect\((\s*[01]px,?){4}\)$/.test(style.clip)) return true;
+  if (/^inset\((50|100)%/.test(style.clipPath)) return true;
+  const clips = style.overflowX !== "visible" && style.display !== "inline";
+  const moved = placed || style.transform !== "none" || parseFloat(style.marginLeft) < -500;
+  if ((!clips && !moved) || el === document.body || el === document.documentElement) return false;
+  const box = el.getBoundingClientRect();
+  if (clips && (box.width <= 1 || box.height <= 1)) return true;
+  if (style.transform !== "none" && el.offsetWidth && (!box.width || !box.height)) return true;
+  if (!moved || (box.right > 0 && box.bottom > 0) || (!box.width && !box.height)) return false;
+  // It lies off the page, unless that is only because something has been scrolled.
+  let [right, bottom] = [box.right, box.bottom];
+  for (const node of ancestors(parentOf(el))) {
+    right += Math.abs(node.scrollLeft);
+    bottom += node.scrollTop;
+  }
+  return right <= 0 || bottom <= 0;
+}
+
+// `faint` lets a transparent element count: rows often show their buttons only under the mouse.
+function shown(el, faint = false) {
+  if (!el?.isConnected) return false;
+  if (styleOf(el).display === "contents") {
+    return shown(parentOf(el), faint) && blocksOf(el).length > 0;
+  }
+  if (!el.checkVisibility({ visibilityProperty: true, opacityProperty: !faint })) return false;
+  for (const node of ancestors(el)) if (tuckedAway(node, styleOf(node))) return false;
+  const box = el.getBoundingClientRect();
+  return (box.width > 0 && box.height > 0) || blocksOf(el).length > 0;
+}
+
+function inked(el, style) {
+  if (style.visibility !== "visible" || parseFloat(style.fontSize) < 2) return false;
+  if (parseFloat(style.textIndent) < -500) return false;
+  if (/^rgba\(.*, 0\)$/.test(style.color)) return style.backgroundClip === "text";
+  return style.color !== style.backgroundColor;
+}
+
+function generated(el, pseudo) {
+  const style = styleOf(el, pseudo);
+  const text = /^"(.*?)"( \/ ".*")?$/.exec(style.content)?.[1];
+  if (text === undefined || style.display === "none") return "";
+  // Icon fonts draw their pictures with private-use characters.
+  return text.replace(/\\a ?/g, "\n").replace(/\\(.)/g, "$1").replace(/\p{Co}|\u200b/gu, "");
+}
+
+// Whether an inline element stands clear of its neighbours with no space in the text. Padding
+// does not count for plain inline elements: a search hit "<mark>P1</mark>0" is still P10.
+function standsClear(el, style, side) {
+  if (parseFloat(style[side]) >= 3) return true;
+  if (style.display === "inline" || el.localName === "mark") return false;
+  const range = document.createRange();
+  range.selectNodeContents(el);
+  return el.getBoundingClientRect().width - range.getBoundingClientRect().width >= 8;
+}
+
+function valueOf(el) {
+  if (el.localName === "select") return [...el.selectedOptions].map((o) => o.label).join(", ");
+  if (el.type === "file") return [...el.files].map((file) => file.name).join(", ");
+  if (el.type === "checkbox" || el.type === "radio") return String(el.checked);
+  if (el.matches(FIELDS)) return el.value;
+  return el.getAttribute("aria-checked") ?? el.innerText ?? el.textContent;
+}
+
+// The visible text, as one string for each block, cell or line. What can be typed over is left
+// out, unless it is the element asked for: a search box shows what we sought, not what we found.
+function blocksOf(root, skip = () => false) {
+  const parts = [];
+  const visit = (el) => {
+    const style = styleOf(el);
+    if (style.display === "none" || (el !== root && skip(el))) return;
+    const inline = /^(inline|contents|ruby)/.test(style.display);
+    const drawn = style.display === "contents" || el.checkVisibility();
+    if (!drawn || (style.opacity === "0" && el !== root) || tuckedAway(el, style)) return;
+    if (el.localName === "br") return void parts.push("\n");
+    if (el.matches(FIELDS)) {
+      const fixed = el.readOnly || el.disabled || /^(submit|button|reset)$/.test(el.type);
+      const readable = !/^(password|checkbox|radio)$/.test(el.type) && inked(el, style);
+      return void parts.push("\n", readable && (fixed || el === root) ? valueOf(el) : "", "\n");
+    }
+    if (el !== root && el.isContentEditable && !root.isContentEditable) return;
+    const ink = inked(el, style);
+    parts.push(inline ? (standsClear(el, style, "marginLeft") ? " " : "") : "\n");
+    if (ink) parts.push(generated(el, "::before"));
+    const folded = style.contentVisibility === "hidden" || el.matches("details:not([open])");
+    const keepsLines = /^pre|break-spaces/.test(style.whiteSpace);
+    for (const child of el.matches("iframe, canvas, video, object") ? [] : childrenOf(el)) {
+      if (child.nodeType === Node.ELEMENT_NODE) visit(child);
+      else if (child.nodeType === Node.TEXT_NODE && ink && !folded) {
+        parts.push(keepsLines ? child.data : child.data.replace(/\n/g, " "));
+      }
+    }
+    if (ink) parts.push(generated(el, "::after"));
+    parts.push(inline ? (standsClear(el, style, "marginRight") ? " " : "") : "\n");
+  };
+  visit(root);
+  return parts.join("").split("\n").map(squeeze).filter(Boolean);
+}
+
+const textOf = (el, skip) => blocksOf(el, skip).join(" ");

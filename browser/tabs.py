@@ -1,0 +1,161 @@
+"""The tabs of one browser session, and the dialogs that they bring up."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+from playwright.async_api import Dialog as BrowserDialog
+from playwright.async_api import Error, Frame, Page, Request
+
+from ..core.errors import BrowserGone, StepFailed
+from ..core.identity import normal
+from ..core.steps import Dialog
+from .waiting import Activity
+
+_WAIT_FOR_A_TAB = 5.0
+
+
+class Dialogs:
+    """Answers every dialog, and remembers those that no step expected."""
+
+    def __init__(self) -> None:
+        self.expected: Dialog | None = None
+        self.after_save = False
+        self.alerts = 0
+        self._unexpected: StepFailed | None = None
+
+    async def answer(self, dialog: BrowserDialog) -> None:
+        expected, text = self.expected, normal(dialog.message)
+        if dialog.type == "beforeunload":
+            accept = True
+        elif expected and text == normal(expected.accept or expected.dismiss or ""):
+            accept, self.expected = expected.accept is not None, None
+        elif dialog.type == "alert" and self.after_save:
+            accept = True
+            self.alerts += 1
+        else:
+            accept = False
+            self._unexpected = StepFailed(
+                f"the page brought up a dialog ({dialog.type}) that the step does not expect, "
+                "and it was cancelled; name its text under `dialog`",
+                f"  it said  {text}",
+            )
+        with suppress(Error):
+            await (dialog.accept(dialog.default_value) if accept else dialog.dismiss())
+
+    def check(self) -> None:
+        unexpected, self._unexpected = self._unexpected, None
+        if unexpected:
+            raise unexpected
+
+    def forget(self) -> None:
+        self.expected = self._unexpected = None
+
+
+class Tabs:
+    """Steps act on the newest tab that is open."""
+
+    def __init__(self, page: Page) -> None:
+        self.context = page.context
+        self.activity = Activity()
+        self.dialogs = Dialogs()
+        self.navigations = 0
+        self.socket_frames = 0
+        self._pages: list[Page] = []
+        self._crashed: set[Page] = set()
+        self._new_tab = asyncio.Event()
+        self._listeners: list[tuple[Any, str, Callable[..., Any]]] = []
+        self._adopt(page)
+        self._new_tab.clear()
+        self.listen(self.context, "request", self._on_request)
+        self.listen(self.context, "requestfinished", self.activity.ended)
+        self.listen(self.context, "requestfailed", self.activity.ended)
+        self.listen(self.context, "dialog", self._on_dialog)
+
+    def listen(self, source: Any, event: str, listener: Callable[..., Any]) -> None:
+        source.on(event, listener)
+        self._listeners.append((source, event, listener))
+
+    def stop_listening(self) -> None:
+        while self._listeners:
+            source, event, listener = self._listeners.pop()
+            source.remove_listener(event, listener)
+
+    def _adopt(self, page: Page) -> None:
+        def count_frame(_: object) -> None:
+            self.socket_frames += 1
+
+        def count_navigation(frame: Frame) -> None:
+            self.navigations += frame.parent_frame is None
+
+        self._pages.append(page)
+        self._new_tab.set()
+        self.listen(page, "popup", self._adopt)
+        self.listen(page, "crash", lambda _: self._crashed.add(page))
+        self.listen(page, "close", lambda _: self._on_close(page))
+        self.listen(page, "framenavigated", count_navigation)
+        self.listen(page, "websocket", lambda socket: socket.on("framesent", count_frame))
+
+    def _on_close(self, page: Page) -> None:
+        self._pages.remove(page)
+        self._crashed.discard(page)
+        self._listeners = [entry for entry in self._listeners if entry[0] is not page]
+        self.activity.forget()
+
+    def owns(self, request: Request) -> bool:
+        """A caller's own context may have other pages, with other work."""
+        try:
+            return request.frame.page in self._pages
+        except Error:
+            return True  # a new tab's first request, or a service worker's, has no frame
+
+    def _on_request(self, request: Request) -> None:
+        if self.owns(request):
+            with suppress(Error):
+                if request.is_navigation_request() and request.frame.parent_frame is None:
+                    self.activity.forget()
+            self.activity.began(request)
+
+    async def _on_dialog(self, dialog: BrowserDialog) -> None:
+        page = dialog.page
+        if page is None or page in self._pages or await page.opener() in self._pages:
+            await self.dialogs.answer(dialog)
+
+    @property
+    def alive(self) -> bool:
+        return bool(self._pages) and self._pages[-1] not in self._crashed
+
+    @property
+    def page(self) -> Page:
+        if not self.alive:
+            raise BrowserGone("the page or the browser closed")
+        return self._pages[-1]
+
+    def before_action(self, dialog: Dialog | None = None) -> None:
+        self._new_tab.clear()
+        self.dialogs.expected = dialog
+
+    async def note(self, pulse: dict[str, Any]) -> bool:
+        """Take in what a frame says of itself. True if it has opened a tab, which is now ours."""
+        self.activity.note(pulse)
+        if not pulse["opened"]:
+            return False
+        began = monotonic()
+        # A link to a download looks just the same, and its tab never comes.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._new_tab.wait(), _WAIT_FOR_A_TAB)
+        return monotonic() - began < _WAIT_FOR_A_TAB
+
+    async def replace(self) -> None:
+        """Start again with a blank tab. Cookies stay, and so the session does."""
+        old = list(self._pages)
+        self._adopt(await self.context.new_page())
+        self.navigations += 1
+        for page in old:
+            await page.close()
+
+    async def close_extra(self) -> None:
+        for page in self._pages[1:]:
+            await page.close()
