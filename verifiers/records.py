@@ -39,14 +39,13 @@ class Collector:
                 "or raise `max_bytes`"
             )
 
-    def add_rows(self, rows: Iterable[Any]) -> None:
+    def add_rows(self, rows: Iterable[Any], fallback_id: str | None = None) -> None:
         """Add rows of a table or a file, where two rows are two records whatever their ids."""
-        for row in rows:
-            self._keep(self._record(row))
+        for record in map(self._record, rows):
+            self._keep(record if record.id else record._replace(id=fallback_id))
 
-    def add_page(self, rows: Iterable[Any]) -> int:
-        """Add a page, on which a record may come again. Returns how many were new."""
-        before = len(self.records)
+    def add_page(self, rows: Iterable[Any]) -> None:
+        """Add a page, on which a record of an earlier page may come again."""
         on_this_page: set[str] = set()
         for record in map(self._record, rows):
             if record.id is not None:
@@ -60,7 +59,6 @@ class Collector:
                     )
                 on_this_page.add(record.id)
             self._keep(record)
-        return len(self.records) - before
 
     def _record(self, row: Any) -> Record:
         if not isinstance(row, dict | Mapping):

@@ -1,5 +1,6 @@
 """The `rest` kind: a JSON API that is read with GET."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
@@ -12,6 +13,8 @@ from .auth import HttpSource
 from .base import ReadContext, Reader
 from .paths import dotted
 from .settings import Template, path_alone, with_placeholders
+
+ITEM = "item"
 
 
 class Rest(HttpSource):
@@ -27,6 +30,9 @@ class Rest(HttpSource):
         "page_size",
         "guess_paging",
         "absent_status",
+        "shared_fields",
+        "each_path",
+        "each_key",
     )
 
     kind: Literal["rest"] = "rest"  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -52,8 +58,14 @@ class Rest(HttpSource):
     """Whether keys such as `next`, `total` and `has_more` count without being declared."""
     absent_status: Many[int] = ()
     """Statuses by which the server says that the record asked for does not exist."""
+    shared_fields: dict[str, str] = {}
+    """Values from around the list that each record gets, such as the id of their ticket."""
+    each_path: str | None = None
+    """Where each listed record is read in full, with `${item.id}` for a field of the list's."""
+    each_key: str | None = None
+    """Where in that answer the record is."""
 
-    @field_validator("records_key", "records_next_path", "records_total_path")
+    @field_validator("records_key", "records_next_path", "records_total_path", "each_key")
     @classmethod
     def _dotted(cls, path: str | None) -> str | None:
         if path is None:
@@ -85,13 +97,16 @@ class Rest(HttpSource):
     @property
     def address(self) -> str:
         """The template of the first page's address."""
-        base, path = literal(self.base_url), self.path
+        return self.below_base(self.path)
+
+    def below_base(self, path: str) -> str:
+        base = literal(self.base_url)
         if not path or path.startswith("?"):
             return base + path
         return f"{base.rstrip('/')}/{path.lstrip('/')}"
 
     def templates(self) -> Iterable[str]:
-        return [self.path]
+        return [self.path, re.sub(rf"\$\{{{ITEM}\.[^}}]*\}}", "", self.each_path or "")]
 
     def subject(self) -> str:
         return path_alone(self.address)

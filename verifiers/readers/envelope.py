@@ -114,14 +114,10 @@ class Signs:
 
     def note(self, name: str, value: Any) -> None:
         word, number, truth = _plain(name), whole_number(value), _truth(value)
-        if (
-            word in _NEXT
-            or (word in _CURSORS and word not in _CONTAINERS)
-            or (word in ("cursor", "offset") and isinstance(value, str) and number is None)
-        ):
+        # Some servers call their cursor an offset.
+        is_cursor = word == "offset" and isinstance(value, str) and number is None
+        if word in _NEXT or word in _CURSORS or is_cursor:
             self.lead(name, value)
-        elif word == "cursor" and value is None:
-            self.no_next = True
         elif word in _MORE and (truth is not None or number is not None):
             self._flag(name, bool(truth or number))
         elif word in _LAST and truth is not None:

@@ -14,7 +14,7 @@ from ..records import Collector, parse_json
 from . import envelope
 from .http import Answer, HttpReader, Trail
 from .paging import is_full, require_total
-from .rest import enclosing
+from .wrapping import enclosing
 
 _LISTS = ("edges", "nodes")
 

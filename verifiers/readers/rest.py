@@ -1,20 +1,22 @@
 """Reads a `rest` source."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import httpx
 
-from ...core.snapshots import MISSING, Record, field_of
+from ...core.compare import as_text
+from ...core.snapshots import MISSING, Record, field_of, leaves
 from ...core.templates import render_url
 from ..errors import CannotRead
 from ..records import Collector
-from ..rest import Rest
-from . import envelope
+from ..rest import ITEM, Rest
 from .http import HttpReader, Trail
 from .paging import Pager
+from .wrapping import unwrap
 
-_USUAL_KEYS = ("records", "data", "results", "items", "rows", "value", "content", "entries")
+_AT_ONCE = 4
 
 
 class RestReader(HttpReader[Rest]):
@@ -27,62 +29,46 @@ class RestReader(HttpReader[Rest]):
             if url is first and answer.status in query.absent_status:
                 return None
             body = answer.json()
-            rows, around = _unwrap(query, body)
-            collector.add_page(rows)
-            url = pager.after(answer, body, around, rows, len(collector.records))
+            listed, around = unwrap(body, query.records_key, query.id_field)
+            rows = await self._whole(query, values, listed, collector.spend)
+            collector.add_page(_with_shared(query, body, rows))
+            url = pager.after(answer, body, around, listed, len(collector.records))
         return collector.records
 
+    async def _whole(
+        self,
+        query: Rest,
+        values: Mapping[str, str],
+        listed: list[Any],
+        spend: Callable[[int], None],
+    ) -> list[Any]:
+        """The records themselves, where the list has only their ids or summaries."""
+        if query.each_path is None:
+            return listed
+        template = query.below_base(query.each_path)
 
-def _unwrap(query: Rest, body: Any) -> tuple[list[Any], list[Mapping[str, Any]]]:
-    """The records of an answer, and the objects around them."""
-    key = _usual_key(query, body) if query.records_key is None else query.records_key
-    found = field_of(body, key) if key else body
-    around = enclosing(body, key) if key else []
-    # A record's own `status` or `error` says nothing about the request.
-    bare = [body] if isinstance(body, dict) and not key and not _has_id(query, body) else []
-    for holder in around + bare:
-        if name := envelope.reported_error(holder):
-            raise CannotRead(f"the answer reports a failure, in `{name}`")
-    if isinstance(found, list):
-        return found, around
-    if isinstance(found, dict) and found:
-        return [found], around
-    if found is None and _counts_none(around):
-        return [], around
-    if key:
-        problem = "has no" if found is MISSING else "has neither a list nor a record at"
-        lists = [name for holder in around for name in holder if isinstance(holder[name], list)]
-        hint = f"; it has a list at `{lists[0]}`" if lists else ""
-        raise CannotRead(f"the answer {problem} `{key}` (`records_key`){hint}")
-    raise CannotRead("the answer is neither a list of records nor a record")
+        async def one(item: Any) -> dict[str, Any]:
+            summary = item if isinstance(item, dict) else {query.id_field: item}
+            named = {f"{ITEM}.{name}": as_text(value) for name, value in leaves(summary)}
+            answer = await self.ask(httpx.URL(render_url(template, {**values, **named})), spend)
+            rows, _ = unwrap(answer.json(), query.each_key or "", query.id_field)
+            if len(rows) != 1 or not isinstance(rows[0], dict):
+                raise CannotRead("`each_path` does not give exactly one record")
+            return summary | rows[0]
 
-
-def _has_id(query: Rest, body: Mapping[str, Any]) -> bool:
-    return field_of(body, query.id_field) is not MISSING
-
-
-def _usual_key(query: Rest, body: Any) -> str:
-    """Where the records are in an object that is plainly a wrapper, and otherwise ""."""
-    if not isinstance(body, dict) or _has_id(query, body):
-        return ""
-    lists = [name for name, value in body.items() if isinstance(value, list)]
-    usual = [name for name in lists if name in _USUAL_KEYS or len(body) == 1]
-    return usual[0] if len(usual) == 1 and not envelope.reported_error(body) else ""
+        rows: list[Any] = []
+        for start in range(0, len(listed), _AT_ONCE):
+            batch = map(one, listed[start : start + _AT_ONCE])
+            for row in await asyncio.gather(*batch, return_exceptions=True):
+                if isinstance(row, BaseException):
+                    raise row
+                rows.append(row)
+        return rows
 
 
-def enclosing(body: Any, key: str) -> list[Mapping[str, Any]]:
-    """Each object on the way to a dotted key, without the entry that leads on."""
-    parts = key.split(".")
-    around: list[Mapping[str, Any]] = []
-    for depth, part in enumerate(parts):
-        holder = field_of(body, ".".join(parts[:depth])) if depth else body
-        if isinstance(holder, dict):
-            around.append({name: value for name, value in holder.items() if name != part})
-    return around
-
-
-def _counts_none(around: list[Mapping[str, Any]]) -> bool:
-    """Some servers write an empty list as null. Only their own count tells that from a fault."""
-    signs = envelope.Signs()
-    envelope.read_body(signs, around)
-    return 0 in (signs.total, signs.count)
+def _with_shared(query: Rest, body: Any, rows: list[Any]) -> list[Any]:
+    shared = {name: field_of(body, path) for name, path in query.shared_fields.items()}
+    if missing := [name for name, value in shared.items() if value is MISSING]:
+        raise CannotRead(f"the answer has no `{query.shared_fields[missing[0]]}` (`shared_fields`)")
+    # A record's own field comes first: it may show that the record is someone else's.
+    return [shared | row if isinstance(row, dict) else row for row in rows] if shared else rows
