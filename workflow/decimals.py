@@ -61,12 +61,6 @@ def read_decimal(text: str, mark: str | None = None, *, point_is_usual: bool = T
     )
 
 
-def shortest(number: str) -> str:
-    """One spelling for each number, so that 12.50 and 12.5 are the same job."""
-    short = number.rstrip("0").rstrip(".") if "." in number else number
-    return "0" if short == "-0" else short
-
-
 @dataclass(frozen=True)
 class NumberFormat:
     """A format such as `0.00`, `#.##0,00`, `$#,##0.00` or `%.2f`."""

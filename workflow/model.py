@@ -9,11 +9,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ..core.checks import Check
-from ..core.compare import tidy
 from ..core.model import Many
 from ..core.steps import Drafts, Step, Target, Whenever, walk
-from ..core.templates import Values, names_in
-from .decimals import shortest
+from ..core.templates import names_in
 from .document import FileModel
 from .inputs import Inputs, InputSpec
 
@@ -98,26 +96,3 @@ class Workflow(FileModel):
         )
         meaning["once_per"] = sorted(self.once_per_names)
         return digest_of(meaning)
-
-    def once_per_values(self, values: Values) -> dict[str, str]:
-        """What tells this job from all others, however its file spelt the values."""
-        return {name: _normal(name, values) for name in sorted(self.once_per_names)}
-
-    def meaning(self, values: Values) -> dict[str, Any]:
-        """All of a job's inputs, in a form that a re-saved or re-sorted file does not change."""
-
-        def of(inputs: Inputs, values: Values) -> dict[str, Any]:
-            return {
-                name: sorted((of(spec.columns, line) for line in values.each(name)), key=digest_of)
-                if spec.columns
-                else _normal(name, values)
-                for name, spec in sorted(inputs.items())
-            }
-
-        return of(self.inputs, values)
-
-
-def _normal(name: str, values: Values) -> str:
-    kind = values.types.get(name)
-    text = tidy(values.text.get(f"{name}.sha256" if kind == "file" else name, ""))
-    return shortest(text) if kind == "decimal" else text

@@ -1,7 +1,7 @@
 """Pydantic's complaints about a file, as problems with a line and a cause in the file's words."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -26,6 +26,11 @@ _EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
 }
+_FORMS = {
+    "nth": "`first`, `last` or a position counted from 1",
+    "block": "a block's type and name, such as rest-source/clinic",
+    "idempotency_header": "the name of a header, such as Idempotency-Key",
+}
 
 
 def nearest(word: str, known: Iterable[str], *, prefix: str = "") -> str:
@@ -46,9 +51,17 @@ def validated(model: type[F], data: Any, origin: Origin) -> F:
 
 
 def problems_of(
-    error: ValidationError, model: type[BaseModel], origin: Origin, under: Place = ()
+    error: ValidationError,
+    model: type[BaseModel],
+    origin: Origin,
+    under: Place = (),
+    *,
+    flags: Mapping[Place, str] | None = None,
 ) -> list[Problem]:
-    """One problem for each thing that is wrong, without the complaints that follow from it."""
+    """One problem for each thing that is wrong, without the complaints that follow from it.
+
+    `flags` names the places that were filled from the command line and not from the file.
+    """
     details = error.errors(include_url=False)
     problems: dict[Problem, None] = {}
     for detail in details:
@@ -63,7 +76,9 @@ def problems_of(
             for other in details
         ):
             continue
-        problems[origin.problem((*under, *place), _cause(detail, model, under))] = None
+        here, cause = (*under, *place), _cause(detail, model, under)
+        given = [flag for at, flag in (flags or {}).items() if here[: len(at)] == at]
+        problems[Problem(f"{given[-1]}: {cause}") if given else origin.problem(here, cause)] = None
     return sorted(problems, key=lambda problem: problem.line or 0)
 
 
@@ -84,6 +99,8 @@ def _cause(detail: ErrorDetails, model: type[BaseModel], under: Place) -> str:
         return f"{name} must be {context['expected']}".replace("'", "`")
     if kind in ("too_short", "string_too_short") and context["min_length"] == 1:
         return f"{name} must not be empty"
+    if kind == "string_pattern_mismatch" and keys[-1] in _FORMS:
+        return f"{name} must be {_FORMS[keys[-1]]}"
     if kind in _EXPECTED:
         subject = f"each item of {name}" if place and isinstance(place[-1], int) else name
         empty = "; it is empty" if detail["input"] == "" else ""

@@ -1,0 +1,87 @@
+"""A spreadsheet's cell as the text that its owner sees in it."""
+
+import re
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from .table import Typed
+
+_ESCAPED = re.compile(r"_x(000[9AD]|005F)_", re.IGNORECASE)
+_TOKEN = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]]*\]|(.)', re.DOTALL)
+_RETYPE = "Format the column as Text and enter the values again"
+
+
+def cell_text(value: Any, number_format: str) -> str:
+    if isinstance(value, str):
+        return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), value) if "_x" in value else value
+    if isinstance(value, bool):
+        return Typed(str(value).upper(), value)
+    if isinstance(value, int | float):
+        return _number(value, number_format)
+    if isinstance(value, date):
+        return _date(value, _codes(number_format).lower())
+    if isinstance(value, time):
+        with_seconds = value.second or "s" in _codes(number_format).lower()
+        return Typed(value.isoformat("seconds" if with_seconds else "minutes"), value)
+    assert isinstance(value, timedelta)
+    minutes, seconds = divmod(round(value.total_seconds()), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+@cache
+def _codes(number_format: str) -> str:
+    """A format's first section without its literal text, colours and conditions."""
+    return "".join(token[3] or "" for token in _TOKEN.finditer(number_format)).partition(";")[0]
+
+
+def _date(value: date, codes: str) -> Typed:
+    moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+    if moment.time() != time():
+        clock = moment.isoformat(" ", "seconds" if moment.second or "s" in codes else "minutes")
+        return Typed(clock if "h" in codes else clock[:10], moment)
+    text = moment.date().isoformat()
+    if codes == "yyyy-mm":
+        return Typed(text[:7], moment.date())
+    # Typing 2026-02 or 1-2 gives such a cell, and what was typed is gone.
+    doubt = f"is a date that the spreadsheet may have made out of other text. {_RETYPE}"
+    return Typed(text, moment.date(), None if "y" in codes and "d" in codes else doubt)
+
+
+def _number(value: int | float, number_format: str) -> Typed:
+    # A spreadsheet shows 15 digits. The rest is the noise of binary fractions.
+    number = Decimal(value) if isinstance(value, int) else Decimal(f"{value:.15g}")
+    if not number.is_finite() or number.adjusted() >= 15:
+        doubt = f"has more than the 15 digits that a spreadsheet keeps of a number. {_RETYPE}"
+        return Typed(f"{value}", None, doubt)
+    codes = _codes(number_format)
+    if "%" in codes:
+        return Typed(f"{(number * 100).normalize():f}%", number)
+    if number == int(number) >= 0 and (masked := _masked(int(number), number_format)):
+        return Typed(masked, int(number))
+    if places := re.search(r"\.(0+)", codes):
+        padded = Decimal(f"{number:.{len(places[1])}f}")
+        number = padded if padded == number else number
+    return Typed(f"{number:f}", int(number) if number.as_tuple().exponent == 0 else number)
+
+
+def _masked(number: int, number_format: str) -> str | None:
+    """An id under a format such as `000000`, `000-00-0000` or `"A"00000`."""
+    sections = number_format.split(";")
+    # The built-in formats for telephone numbers and postal codes choose by size.
+    if (limit := re.match(r"\[<=(\d+)\]", number_format)) and number > int(limit[1]):
+        sections = sections[1:] or sections
+    codes = _codes(sections[0])
+    if not re.search("[0#]", codes) or re.search(r"[,@?]|E[+-]|^[^.]*\.[0#]*[^.0#]*$", codes):
+        return None
+    digits, shown = list(str(number)), []
+    tokens = list(_TOKEN.finditer(sections[0]))
+    first = next(token for token in tokens if token[3] in ("0", "#"))
+    for token in reversed(tokens):
+        if token[3] in ("0", "#"):
+            shown.append(digits.pop() if digits else token[3].strip("#"))
+            shown += reversed(digits) if token is first else ()
+        else:
+            shown.append(token[1] or token[2] or token[3] or "")
+    return "".join(reversed(shown)).strip()

@@ -1,0 +1,229 @@
+"""What can be said of a workflow and its deployment without running them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from ..core.checks import Check, EachLine
+from ..core.errors import Problem, Refused
+from ..core.profiles import Profile, Strength
+from ..core.steps import Identity, Step, names_used
+from ..verifiers import Source
+from .admission import objections
+from .certificate import current_certificate
+from .deployment import BlockRef, Deployment
+from .document import Place
+from .model import Workflow
+from .rules import compared_inputs, is_protected, placed
+
+Level = Literal["error", "warning", "info"]
+
+SAVE_WORDS = re.compile(
+    r"(?i)(?<![a-z])(save|submit|post|send|create|update|delete|remove|confirm|approve|apply|pay|"
+    r"register|finish|finali[sz]e|book|place order|commit|publish|record|upload|transfer|sign off|"
+    r"speichern|senden|enregistrer|valider|guardar|enviar|salva|opslaan)(?![a-z])"
+)
+_ONLY_READS = re.compile(r"(?i)search|filter|^(find|view|preview|show|open|new)\b")
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    code: str
+    problem: Problem
+
+    def to_json(self) -> dict[str, str | int | None]:
+        place = {"file": self.problem.file, "line": self.problem.line}
+        return {"level": self.level, "code": self.code, "message": self.problem.message, **place}
+
+
+def findings_of(level: Level, code: str, problems: Iterable[Problem]) -> list[Finding]:
+    return [Finding(level, code, problem) for problem in problems]
+
+
+def loaded_sources(deployment: Deployment | None) -> dict[str, Source]:
+    """The sources that the file itself describes, as opposed to blocks."""
+    written = deployment.sources if deployment else {}
+    return {name: source for name, source in written.items() if isinstance(source, Source)}
+
+
+def lint(workflow: Workflow, deployment: Deployment | None) -> list[Finding]:
+    """Errors are what `run` would refuse. A missing certificate is only a warning, since
+    `certify` asks for a clean lint."""
+    sources = loaded_sources(deployment)
+    found = [
+        Finding(level, code, workflow.origin.problem(place, message))
+        for level, code, place, message in _about_steps(workflow, deployment, sources)
+    ]
+    if deployment is not None:
+        # A file with `effects` alone gets its application from flags, and has no secrets yet.
+        judged = workflow if deployment.app else workflow.model_copy(update={"sign_in": ()})
+        refusals = objections(judged, deployment, sources, approve_unverified=True)
+        found += findings_of("error", "refused", refusals)
+        found += _about_deployment(workflow, deployment, sources)
+    return sorted(
+        found, key=lambda f: (f.problem.file != workflow.origin.name, f.problem.line or 0)
+    )
+
+
+def describe_identity(identity: Identity) -> str:
+    if identity.new_record:
+        return f"a new record, by {identity.new_record.describe()}"
+    if identity.url:
+        return f"the address is {identity.url}"
+    test = f"shows {', '.join(identity.shows)}" if identity.shows else f"is {identity.is_}"
+    return f"{identity.describe()} {test}"
+
+
+def describe_check(check: Check) -> str:
+    where = ", ".join(f"{field} = {value}" for field, value in check.where.items())
+    if check.deletes:
+        return f"deletes the record where {where}"
+    if check.updates:
+        return f"updates {', '.join(check.updates)} where {where}"
+    records = [
+        f"({', '.join(record.record)}) for each of {record.for_each}"
+        if isinstance(record, EachLine)
+        else f"({', '.join(record)})"
+        for record in check.creates or ()
+    ]
+    return f"creates {' and '.join(records)} where {where}"
+
+
+def strength_of(check: Check, sources: Mapping[str, Source]) -> str | None:
+    return str(sources[check.source].strength) if check.source in sources else None
+
+
+Remark = tuple[Level, str, Place, str]
+
+
+def _about_steps(
+    workflow: Workflow, deployment: Deployment | None, sources: Mapping[str, Source]
+) -> Iterator[Remark]:
+    for place, step in placed(workflow.steps):
+        if step.save:
+            yield from _about_save(workflow, step, place, deployment, sources)
+        elif _looks_like_a_save(step):
+            message = (
+                f"`{step.describe()}` looks like a save and is not marked as one. If it writes, "
+                "a retry could repeat it and nothing checks it: make it a `save`"
+            )
+            yield "warning", "unmarked-save", place, message
+    if not workflow.saves:
+        yield "warning", "no-save", ("steps",), "no step is a `save`, so nothing is verified"
+    if workflow.sign_in and not workflow.signed_in:
+        message = "without `signed_in`, a session that has ended is not noticed before a step fails"
+        yield "warning", "no-signed-in", ("sign_in",), message
+    used = names_used([workflow.steps, workflow.drafts]) | set(workflow.once_per_names)
+    used |= {name for source in sources.values() for name in source.names()}
+    for name in sorted(workflow.columns.keys() - used):
+        yield "warning", "unused-input", ("inputs", name), f"nothing uses the input `{name}`"
+    for name in sorted(workflow.not_compared.keys() - compared_inputs(workflow)):
+        message = f"${name} is not compared: {workflow.not_compared[name]}"
+        yield "info", "not-compared", ("not_compared", name), message
+
+
+def _looks_like_a_save(step: Step) -> bool:
+    click = step.click
+    if click is None:
+        return False
+    # A link named "Record" or "Update" nearly always leads to a form.
+    words = click.button or click.name or click.text or click.css or click.test_id or ""
+    if click.link and click.dialog and click.dialog.accept:
+        words = click.link
+    return bool(SAVE_WORDS.search(words)) and not _ONLY_READS.search(words)
+
+
+def _about_save(
+    workflow: Workflow,
+    step: Step,
+    place: Place,
+    deployment: Deployment | None,
+    sources: Mapping[str, Source],
+) -> Iterator[Remark]:
+    save, name = step.save, f"the save `{step.id}`"
+    assert save is not None
+    # Under the stricter profiles these are errors, which admission reports.
+    lenient = deployment is None or deployment.profile is Profile.DEMO
+    if lenient and not save.identity:
+        yield "warning", "no-identity", place, f"{name} has no `identity` check"
+    if lenient and not save.verify:
+        message = f"{name} has no check (`verify`). `readback scaffold-verifier` drafts one"
+        yield "warning", "no-check", place, message
+    once_per = set(workflow.once_per_names)
+    creating = [check for check in save.verify if check.creates]
+    if creating and not any(is_protected(check, once_per) for check in creating):
+        message = (
+            f"{name} cannot tell that its record is already there: a row that was entered by "
+            "hand, or under a lost ledger, would be entered again. Add `already`, or compare "
+            f"{', '.join(f'${n}' for n in workflow.once_per_names)}"
+        )
+        yield "warning", "no-already", (*place, "save", "verify"), message
+    repeats = [not c.deletes and once_per <= _scope_inputs(workflow, c) for c in save.verify]
+    if once_per and repeats and all(repeats) and not _is_new(step):
+        message = (
+            f"`once_per` only repeats the `where` of {name}, so each record gets this save once "
+            "and never again: next month's would be skipped. Add a period or a reference"
+        )
+        yield "warning", "once-per-is-scope", ("once_per",), message
+    for at, check in enumerate(save.verify):
+        here = (*place, "save", "verify", at)
+        source = sources.get(check.source)
+        if source and source.strength is Strength.SAME_SCREEN:
+            message = (
+                f"{name} has a check on the same screen that typed the record. It never gives "
+                "more than COMPLETED_UNVERIFIED"
+            )
+            yield "warning", "same-screen", here, message
+        elif lenient and deployment and check.source not in deployment.sources:
+            message = f"the deployment has no source `{check.source}`, so {name} stays unverified"
+            yield "warning", "no-source", here, message
+
+
+def _is_new(step: Step) -> bool:
+    return bool(step.save and any(identity.new_record for identity in step.save.identity))
+
+
+def _scope_inputs(workflow: Workflow, check: Check) -> frozenset[str]:
+    names = names_used(check.where)
+    for step in reversed(workflow.steps):
+        if step.lookup and names & step.lookup.keep.keys():
+            names |= names_used(step.lookup.where)
+    return names
+
+
+def _about_deployment(
+    workflow: Workflow, deployment: Deployment, sources: Mapping[str, Source]
+) -> Iterator[Finding]:
+    def finding(level: Level, code: str, place: Place, message: str) -> Finding:
+        return Finding(level, code, deployment.origin.problem(place, message))
+
+    for name in sorted(workflow.source_names & deployment.sources.keys()):
+        source, place = deployment.sources[name], deployment.place_of(name)
+        if isinstance(source, BlockRef):
+            message = f"`{name}` is the block {source.block}, which `readback doctor` checks"
+            yield finding("info", "block", place, message)
+            continue
+        checks = [check for check in workflow.checks if check.source == name]
+        for sentence in source.blind_spots() if checks else ():
+            yield finding("warning", "blind-spot", place, f"`{name}`: {sentence}")
+        for sentence in source.mistakes(sorted({f for c in checks for f in fields_of(c)})):
+            yield finding("error", "source", place, f"`{name}`: {sentence}")
+    if deployment.app is None:
+        message = "there is no `app`, so a run needs --app-name and --app-url"
+        secrets = ", ".join(sorted(workflow.secret_names))
+        message += f", and `app.secrets` for {secrets}" if secrets else ""
+        yield finding("warning", "no-app", (), message)
+    if deployment.profile is Profile.REGULATED and workflow.source_names <= sources.keys():
+        try:
+            current_certificate(workflow, deployment, sources)
+        except Refused as refusal:
+            yield from findings_of("warning", "certificate", refusal.problems)
+
+
+def fields_of(check: Check) -> list[str]:
+    """Every field of a record that a check reads."""
+    records = [c.record if isinstance(c, EachLine) else c for c in check.creates or ()]
+    groups = [check.where, *records, check.updates, check.written_by, check.already]
+    return [*(name for group in groups for name in group or ()), *check.keep.values()]

@@ -1,0 +1,250 @@
+"""The jobs of a run, from `--input` or from a worklist, and the results file."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import Problem, Refused
+from ..core.model import Model
+from ..tables.json_rows import json_cell
+from ..tables.read import read_table
+from ..tables.table import Table, Typed, fold
+from ..tables.write import check_writable, restored, write_table
+from .cells import CellReader, Value
+from .dates import date_pattern
+from .decimals import marks_in
+from .jobs import Job, JobBuilder, quoted
+from .model import Workflow
+from .validation import nearest
+
+__all__ = ["Job", "Worklist", "WorklistOptions", "jobs_from_inputs", "load_worklist"]
+
+
+class WorklistOptions(Model):
+    """How to read a worklist, where the file alone does not say."""
+
+    inputs: dict[str, str] = {}
+    """Values for every row."""
+    columns: dict[str, str] = {}
+    """For an input, the header of its column."""
+    encoding: str | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
+    date_format: str | None = None
+    decimal_mark: str | None = None
+    verbatim: tuple[str, ...] = ()
+    """Inputs whose text is right even where it looks like a spreadsheet's damage."""
+
+
+@dataclass(frozen=True, repr=False)
+class Worklist:
+    """A worklist that was read whole and has no problem."""
+
+    path: Path
+    jobs: list[Job]
+    warnings: list[Problem]
+    _table: Table
+    _job_of_row: Sequence[int]
+    _used: frozenset[int]
+
+    def check_out(self, path: Path) -> None:
+        """Refuse a place for the results before the run, not after it."""
+        if path.exists() and self.path.exists() and path.samefile(self.path):
+            raise Refused(Problem("the results would replace the worklist itself", str(path)))
+        check_writable(path)
+
+    def write_results(self, path: Path, rows: Mapping[int, Mapping[str, str]]) -> None:
+        """The user's columns, and beside each row the columns given for its job."""
+        self.check_out(path)
+        table = self._table
+        added = list(dict.fromkeys(name for row in rows.values() for name in row))
+        # A results file that is run again gets new results in place of its old ones.
+        stale = {at for name in added for at in table.find(name)} if _is_results(table) else set()
+        kept = [at for at in range(len(table.header)) if at in self._used or at not in stale]
+        header = [table.header[at] for at in kept]
+        taken = set(map(fold, header))
+        header += [f"readback {name}" if fold(name) in taken else name for name in added]
+        body = (
+            [row.cells[at] for at in kept] + [str(rows.get(job, {}).get(n) or "") for n in added]
+            for row, job in zip(table.rows, self._job_of_row, strict=True)
+        )
+        write_table(path, header, body, delimiter=";" if table.delimiter == ";" else ",")
+
+
+def jobs_from_inputs(
+    workflow: Workflow, inputs: Mapping[str, Any], options: WorklistOptions | None = None
+) -> list[Job]:
+    """The one job that these inputs make. A group's lines are a list, or its JSON."""
+    options = options or WorklistOptions()
+    cells = {name: json_cell(value) for name, value in inputs.items()}
+    problems = _unknown_names(workflow, options.model_copy(update={"inputs": cells}))
+    problems += [
+        Problem(f"the input `{name}` is missing. Give --input {name}=VALUE, or a --worklist")
+        for name in _required(workflow, set(cells))
+        if name not in cells
+    ]
+    if problems:
+        raise Refused(problems)
+    builder = JobBuilder(workflow, _readers(workflow, options, Path()), {}, None)
+    builder.add(None, cells)
+    jobs = builder.finish()
+    if builder.problems:
+        raise Refused(builder.problems)
+    return jobs
+
+
+def load_worklist(
+    workflow: Workflow, path: Path | str, options: WorklistOptions | None = None
+) -> Worklist:
+    """Read and check the whole file. `Refused` lists every problem, and quotes cells."""
+    path, options = Path(path), options or WorklistOptions()
+    if problems := _unknown_names(workflow, options):
+        raise Refused(problems)
+    shared = _shared(workflow, options)
+    titles = {name: options.columns.get(name, name) for name in workflow.inputs | workflow.columns}
+    table = read_table(
+        path,
+        wanted=list(titles.values()),
+        encoding=options.encoding,
+        sheet=options.sheet,
+        delimiter=options.delimiter,
+    )
+    if table.delimiter and _is_results(table):
+        table.rows = [row._replace(cells=list(map(restored, row.cells))) for row in table.rows]
+    positions = _positions(workflow, table, titles, options)
+    readers = _readers(workflow, options, path.parent)
+    for name, at in positions.items():
+        if name in readers and readers[name].spec.type == "decimal":
+            readers[name] = _with_mark_of_column(readers[name], table, at)
+    builder = JobBuilder(workflow, readers, shared, table.file)
+    for line, cells in table.rows:
+        builder.add(line, {name: cells[at] for name, at in positions.items()})
+    jobs = builder.finish()
+    if problems := table.misshapen + builder.problems:
+        raise Refused(sorted(problems, key=lambda problem: problem.line or 0))
+    if not jobs:
+        table.warnings.append(Problem("there is no row below the header", table.file))
+    used = frozenset(positions.values())
+    return Worklist(path.absolute(), jobs, table.warnings, table, builder.row_of, used)
+
+
+def _is_results(table: Table) -> bool:
+    return bool(table.find("outcome") and table.find("reason"))
+
+
+def _unknown_names(workflow: Workflow, options: WorklistOptions) -> list[Problem]:
+    known = workflow.inputs | workflow.columns
+    flags = {"--input": options.inputs, "--column": options.columns, "--verbatim": options.verbatim}
+    causes = [
+        f"{flag} {name}: the workflow has no such input.{nearest(name, known)}"
+        for flag, names in flags.items()
+        for name in names
+        if name not in known
+    ]
+    if options.decimal_mark not in (None, ".", ","):
+        causes.append('--decimal-mark is "." or ","')
+    if options.delimiter is not None and (
+        len(options.delimiter) != 1 or options.delimiter in '"\r\n'
+    ):
+        causes.append('--delimiter is one character, or "tab"')
+    try:
+        date_pattern(options.date_format or "%Y-%m-%d")
+    except ValueError as error:
+        causes.append(f"--date-format: {error}")
+    return list(map(Problem, causes))
+
+
+def _required(workflow: Workflow, present: set[str]) -> list[str]:
+    """The inputs that need a column or a value. A group may come whole or by its columns."""
+    names = []
+    for name, spec in workflow.inputs.items():
+        if spec.columns is None:
+            names += [name] if not spec.optional or name in workflow.once_per_names else []
+        elif name not in present and (not spec.optional or present & spec.columns.keys()):
+            names += [column for column, its in spec.columns.items() if not its.optional]
+    return names
+
+
+def _readers(workflow: Workflow, options: WorklistOptions, folder: Path) -> dict[str, CellReader]:
+    return {
+        name: CellReader(
+            name,
+            spec,
+            folder,
+            options.date_format,
+            options.decimal_mark,
+            verbatim=name in options.verbatim,
+        )
+        for name, spec in workflow.columns.items()
+    }
+
+
+def _shared(workflow: Workflow, options: WorklistOptions) -> dict[str, Value]:
+    readers, values, problems = _readers(workflow, options, Path()), {}, []
+    for name, text in options.inputs.items():
+        try:
+            if name not in readers:
+                raise ValueError("is a list of lines, which must come from the worklist")
+            values[name] = readers[name].read(text)
+        except ValueError as error:
+            problems.append(Problem(f"--input {name}: {quoted(text)} {error}"))
+    if problems:
+        raise Refused(problems)
+    return values
+
+
+def _with_mark_of_column(reader: CellReader, table: Table, at: int) -> CellReader:
+    """`1,234` alone is ambiguous, but not in a column that also has `12.50`."""
+    if reader.decimal_mark or reader.spec.file_format:
+        return reader
+    cells = (row.cells[at] for row in table.rows)
+    marks = marks_in(cell.strip() for cell in cells if not isinstance(cell, Typed))
+    if len(marks) == 1:
+        return replace(reader, decimal_mark=marks.pop())
+    # Spreadsheets write semicolons where the comma is the decimal mark.
+    return replace(reader, point_is_usual=not marks and table.delimiter in (",", None))
+
+
+def _positions(
+    workflow: Workflow, table: Table, titles: Mapping[str, str], options: WorklistOptions
+) -> dict[str, int]:
+    """The column of each input that has one."""
+    positions, causes = {}, []
+    for name, title in titles.items():
+        found = table.find(title)
+        # `--column` can pick one of two headers that differ only in spelling.
+        if name in options.columns:
+            found = [at for at in found if table.header[at] == title.strip()] or found
+        if len(found) == 1:
+            positions[name] = found[0]
+        elif found:
+            which = " and ".join(f"{at + 1} ({quoted(table.header[at])})" for at in found)
+            causes.append(f"columns {which} could each be `{name}`. Rename or remove one")
+    for name, spec in workflow.inputs.items():
+        # A column that merely shares the group's name does not hold its lines.
+        if spec.columns and positions.keys() & spec.columns.keys():
+            positions.pop(name, None)
+    unused = [title for at, title in enumerate(table.header) if at not in positions.values()]
+    required = {*_required(workflow, {*positions, *options.inputs}), *options.columns}
+    for name, title in titles.items():
+        if table.find(title) or name in options.inputs:
+            continue
+        by_fold = {fold(other): other for other in unused if other}
+        close = difflib.get_close_matches(fold(title), by_fold, n=1)
+        close = close or [other for other in by_fold if fold(title) in other]
+        flag = f"--column {name}={quoted(by_fold[close[0]] if close else 'Its header')}"
+        if name in required:
+            header = ", ".join(quoted(other) for other in table.header[:30] if other)
+            causes.append(
+                f"there is no column {quoted(title)}; the header has {header}. Name its column "
+                f"with {flag}, or give every row one value with --input {name}=VALUE"
+            )
+        elif close and name in workflow.columns:
+            cause = f"the optional `{name}` has no column and stays blank. Is {flag} meant?"
+            table.warnings.append(Problem(cause, table.file, table.header_line))
+    if causes:
+        problems = [Problem(cause, table.file, table.header_line) for cause in causes]
+        raise Refused(problems + table.misshapen[:10])
+    return positions
