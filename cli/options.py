@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from ..workflow.model import Workflow
     from ..workflow.worklist import Job, Worklist, WorklistOptions
 
-Repeated = Annotated[tuple[str, ...], Parameter(negative=())]
-Switch = Annotated[bool, Parameter(negative=())]
+Repeated = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
+Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 
 
 def pairs(items: Iterable[str], flag: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ from .decimals import NumberFormat
 NAME = re.compile(r"[^\W\d]\w*")
 
 
-def _as_map(value: Any) -> Any:
+def as_map(value: Any) -> Any:
     """`[a, b]` is short for `{a: {}, b: {}}`, and a list may mix the two forms."""
     if isinstance(value, str):
         value = [value] if value else []
@@ -78,4 +78,4 @@ class InputSpec(Model):
         return self
 
 
-Inputs = Annotated[dict[str, InputSpec], BeforeValidator(_as_map)]
+Inputs = Annotated[dict[str, InputSpec], BeforeValidator(as_map)]

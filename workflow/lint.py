@@ -15,7 +15,7 @@ from .certificate import current_certificate
 from .deployment import BlockRef, Deployment
 from .document import Place
 from .model import Workflow
-from .rules import compared_inputs, is_protected, placed
+from .rules import compared_inputs, is_protected, placed, with_lookups
 
 Level = Literal["error", "warning", "info"]
 
@@ -52,12 +52,14 @@ def lint(workflow: Workflow, deployment: Deployment | None) -> list[Finding]:
     """Errors are what `run` would refuse. A missing certificate is only a warning, since
     `certify` asks for a clean lint."""
     sources = loaded_sources(deployment)
+    if deployment and deployment.app is None and deployment.profile is Profile.STANDARD:
+        # A file with sources alone leaves the application, and perhaps the profile, to flags.
+        deployment = deployment.model_copy(update={"profile": Profile.DEMO})
     found = [
         Finding(level, code, workflow.origin.problem(place, message))
         for level, code, place, message in _about_steps(workflow, deployment, sources)
     ]
     if deployment is not None:
-        # A file with `effects` alone gets its application from flags, and has no secrets yet.
         judged = workflow if deployment.app else workflow.model_copy(update={"sign_in": ()})
         refusals = objections(judged, deployment, sources, approve_unverified=True)
         found += findings_of("error", "refused", refusals)
@@ -115,6 +117,12 @@ def _about_steps(
     if workflow.sign_in and not workflow.signed_in:
         message = "without `signed_in`, a session that has ended is not noticed before a step fails"
         yield "warning", "no-signed-in", ("sign_in",), message
+    if len(workflow.inputs) > 1 and workflow.inputs.keys() == set(workflow.once_per_names):
+        message = (
+            "`once_per` has every input, so a row that is corrected after its save counts as a "
+            "new job. If there is a reference or a visit number, use that alone"
+        )
+        yield "warning", "once-per-is-all", ("once_per",), message
     used = names_used([workflow.steps, workflow.drafts]) | set(workflow.once_per_names)
     used |= {name for source in sources.values() for name in source.names()}
     for name in sorted(workflow.columns.keys() - used):
@@ -160,7 +168,12 @@ def _about_save(
             f"{', '.join(f'${n}' for n in workflow.once_per_names)}"
         )
         yield "warning", "no-already", (*place, "save", "verify"), message
-    repeats = [not c.deletes and once_per <= _scope_inputs(workflow, c) for c in save.verify]
+    # A `where` that is narrowed by a reference also holds `once_per`, and rightly so.
+    whose = with_lookups(workflow, names_used(save.identity))
+    scopes = [with_lookups(workflow, names_used(c.where)) for c in save.verify if not c.deletes]
+    repeats = [
+        once_per == scope & workflow.inputs.keys() or once_per <= scope & whose for scope in scopes
+    ]
     if once_per and repeats and all(repeats) and not _is_new(step):
         message = (
             f"`once_per` only repeats the `where` of {name}, so each record gets this save once "
@@ -185,14 +198,6 @@ def _is_new(step: Step) -> bool:
     return bool(step.save and any(identity.new_record for identity in step.save.identity))
 
 
-def _scope_inputs(workflow: Workflow, check: Check) -> frozenset[str]:
-    names = names_used(check.where)
-    for step in reversed(workflow.steps):
-        if step.lookup and names & step.lookup.keep.keys():
-            names |= names_used(step.lookup.where)
-    return names
-
-
 def _about_deployment(
     workflow: Workflow, deployment: Deployment, sources: Mapping[str, Source]
 ) -> Iterator[Finding]:
@@ -208,7 +213,7 @@ def _about_deployment(
         checks = [check for check in workflow.checks if check.source == name]
         for sentence in source.blind_spots() if checks else ():
             yield finding("warning", "blind-spot", place, f"`{name}`: {sentence}")
-        for sentence in source.mistakes(sorted({f for c in checks for f in fields_of(c)})):
+        for sentence in source.mistakes(sorted({f for c in checks for f in _fields_read(c)})):
             yield finding("error", "source", place, f"`{name}`: {sentence}")
     if deployment.app is None:
         message = "there is no `app`, so a run needs --app-name and --app-url"
@@ -222,8 +227,13 @@ def _about_deployment(
             yield from findings_of("warning", "certificate", refusal.problems)
 
 
-def fields_of(check: Check) -> list[str]:
-    """Every field of a record that a check reads."""
+def compared_fields(check: Check) -> list[tuple[str, str]]:
+    """Each field that a check would miss a wrong value in, with its template."""
     records = [c.record if isinstance(c, EachLine) else c for c in check.creates or ()]
-    groups = [check.where, *records, check.updates, check.written_by, check.already]
-    return [*(name for group in groups for name in group or ()), *check.keep.values()]
+    changes = {k: v if isinstance(v, str) else v.amount for k, v in (check.updates or {}).items()}
+    return [pair for group in (check.where, *records, changes) for pair in group.items()]
+
+
+def _fields_read(check: Check) -> list[str]:
+    compared = [field for field, _ in compared_fields(check)]
+    return [*compared, *check.written_by, *(check.already or ()), *check.keep.values()]

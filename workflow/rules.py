@@ -22,8 +22,12 @@ _REFERENCE = re.compile(r"\$\$|\$\{([^}]*)(\}?)")
 _REQUEST = re.compile(r"([A-Za-z]+ +|\* +)?(/|\*|https?://)\S*")
 
 
+def broken_places(workflow: Workflow) -> Iterator[tuple[Place, str]]:
+    return _Rules(workflow).broken()
+
+
 def broken_rules(workflow: Workflow) -> list[Problem]:
-    found = _Rules(workflow).broken()
+    found = broken_places(workflow)
     problems = dict.fromkeys(workflow.origin.problem(place, cause) for place, cause in found)
     return sorted(problems, key=lambda problem: problem.line or 0)
 
@@ -67,11 +71,16 @@ def typed_inputs(workflow: Workflow) -> dict[str, Place]:
 
 def compared_inputs(workflow: Workflow) -> frozenset[str]:
     """The names that some check compares, itself or by way of a lookup."""
-    names = {name for check in workflow.checks for name in check.compared_names()}
+    names = frozenset(name for check in workflow.checks for name in check.compared_names())
+    return with_lookups(workflow, names)
+
+
+def with_lookups(workflow: Workflow, names: frozenset[str]) -> frozenset[str]:
+    """These names, and the inputs by which any of them was looked up."""
     for step in reversed(list(walk(workflow.steps))):
         if step.lookup and names & step.lookup.keep.keys():
             names |= names_used(step.lookup.where)
-    return frozenset(names)
+    return names
 
 
 def never_blank(workflow: Workflow, step: Step) -> frozenset[str]:
