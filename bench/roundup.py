@@ -21,6 +21,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 from ..clinic import Proxy, form_site
 from ..clinic.forms import altered
 from ..core.errors import ReadbackError, Refused
+from ..deployments.local_server import free_port
 
 _RELEASE = "roundup==2.6.0"
 
@@ -73,7 +74,7 @@ class Roundup:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="roundup-")))
             self.home = folder / "tracker"
             self.database = self.home / "db" / "db"
-            port = _free_port()
+            port = free_port()
             site = form_site(
                 saves=r"/tracker/issue\d*",
                 text_field="@note",
@@ -203,11 +204,6 @@ def _call(command: list[str], env: dict[str, str] | None = None, given: str = ""
     done = subprocess.run(command, env=env, input=given, capture_output=True, text=True)
     if done.returncode:
         raise ReadbackError(f"Roundup could not be set up:\n{(done.stdout + done.stderr)[-2000:]}")
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def _wait_for(server: subprocess.Popen[bytes], port: int, log: Path) -> None:

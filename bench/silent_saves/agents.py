@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...browser.host import find_browser
 from ...core.errors import Refused
+from ...deployments.local_server import local_server, own_settings
 from ...workflow.load import load_workflow
 from .apps import App
 from .processes import Command, Runner, Worker
@@ -57,9 +58,12 @@ class Agent:
                 f"On {app.name} it gives {', '.join(app.inputs)}."
             )
         find_browser()
-        home = stack.enter_context(tempfile.TemporaryDirectory())
-        url = self.prefect_url
-        env = {"PREFECT_API_URL": url or "", "PREFECT_HOME": home}
+        if self.prefect_url:
+            env = os.environ | {"PREFECT_API_URL": self.prefect_url}
+        else:
+            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            url = stack.enter_context(local_server(home, embedded=True))
+            env = own_settings(home) | {"PREFECT_API_URL": url}
         options = {"workflow": str(workflow.absolute())}
         return lambda: Worker(f"{__package__}.product:Program", options, env)
 

@@ -133,6 +133,8 @@ async def _use(page: Page, task: Task, use_id: str, order: dict[str, Any]) -> di
     try:
         await _act(page, order)
         await asyncio.sleep(0.3)  # for the page to answer, as a person would let it
+        for request in await page.requests():
+            await request.response()
         await page.wait_for_load_state()
         return result | {"content": [await _screen(page, task)]}
     except (Error, KeyError, TypeError, ValueError) as error:
@@ -146,7 +148,8 @@ async def _act(page: Page, order: dict[str, Any]) -> None:
     elif action == "mouse_move":
         await page.mouse.move(*order["coordinate"])
     elif action == "type":
-        await page.keyboard.type(order["text"])
+        for part in re.split(r"(\t)", order["text"]):
+            await (page.keyboard.press("Tab") if part == "\t" else page.keyboard.type(part))
     elif action == "key":
         names = order["text"].split("+")
         keys = [_KEYS.get(key.lower(), key.capitalize() if key[1:] else key) for key in names]

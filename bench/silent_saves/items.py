@@ -97,21 +97,19 @@ class Lane:
 
             stage.proxy.wait_idle()
             after = stage.read()
-            truth = find_truth(stage.wanted, before, after, stage.noise)
-            saves, image = len(stage.proxy.saves), _image(task.screenshot)
-        return Item(
-            item_id,
-            scenario,
-            attempt,
-            gate,
-            truth,
-            seconds,
-            saves,
-            stage.wanted,
-            before,
-            after,
-            image,
-        )
+            return Item(
+                id=item_id,
+                scenario=scenario,
+                attempt=attempt,
+                gate=gate,
+                truth=find_truth(stage.wanted, before, after, stage.noise),
+                seconds=seconds,
+                save_requests=len(stage.proxy.saves),
+                wanted=stage.wanted,
+                before=before,
+                after=after,
+                screenshot=_image(task.screenshot),
+            )
 
     def _attempt(self, task: Task, stage: Stage, scenario: Scenario) -> Attempt:
         first = threading.Lock()

@@ -29,7 +29,7 @@ class _Child:
         self.killed = self.timed_out = False
         self.process = subprocess.Popen(
             command,
-            env={**os.environ, "TMPDIR": self._scratch.name, **env},
+            env={**env, "TMPDIR": self._scratch.name},
             stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
             stdout=subprocess.PIPE if talks else self._log,
             stderr=self._log,
@@ -122,7 +122,7 @@ class Command(Runner):
     def run(self, task: Task, limit: float) -> Attempt:
         task.report.unlink(missing_ok=True)
         try:
-            child = self._spawn(self._command, task.env(), talks=False)
+            child = self._spawn(self._command, os.environ | task.env(), talks=False)
         except OSError as error:
             return Attempt.broken("crashed", f"The command did not start: {error}")
         with child.limited(limit):
@@ -142,7 +142,7 @@ class Worker(Runner):
     """An instance of a Python class, kept for item after item, and made anew if it is killed."""
 
     def __init__(
-        self, name: str, options: Mapping[str, Any] = {}, env: Mapping[str, str] = {}
+        self, name: str, options: Mapping[str, Any] = {}, env: Mapping[str, str] = os.environ
     ) -> None:
         self._name, self._options, self._env = name, dict(options), env
 
