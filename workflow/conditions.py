@@ -1,0 +1,19 @@
+"""A step's `when`, as far as the inputs alone decide it."""
+
+from ..core.compare import tidy
+from ..core.steps import When
+from ..core.templates import Values, names_in, render
+
+
+def holds_for_inputs(when: When | None, values: Values) -> bool | None:
+    """Whether a condition holds, or None if only the screen or a later step can tell."""
+    if when is None:
+        return True
+    templates = [when.given] if when.given else list(when.equals or ())
+    names = {name for template in templates for name in names_in(template)}
+    if when.visible or not names <= {*values.text, *values.groups}:
+        return None
+    if when.given:
+        return all(map(values.given, names or {when.given}))
+    left, right = (tidy(render(template, values.text)) for template in templates)
+    return left == right
