@@ -1,1 +1,41 @@
 """Browser workflows in Prefect whose saves are read back from the system of record."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .core.errors import Refused, StepFailed
+    from .flows.script import NotVerified, lookup, step, verified_save
+    from .flows.spelling import changes_by, creates, deletes, new_record, shows, updates
+    from .workflow.verify_run import VerifyRun
+
+__all__ = [
+    "NotVerified",
+    "Refused",
+    "StepFailed",
+    "VerifyRun",
+    "changes_by",
+    "creates",
+    "deletes",
+    "lookup",
+    "new_record",
+    "shows",
+    "step",
+    "updates",
+    "verified_save",
+]
+
+# Loaded on first use, so that the commands which need no Prefect do not import it.
+_HOMES = {
+    "core.errors": ("Refused", "StepFailed"),
+    "flows.script": ("NotVerified", "lookup", "step", "verified_save"),
+    "flows.spelling": ("changes_by", "creates", "deletes", "new_record", "shows", "updates"),
+    "workflow.verify_run": ("VerifyRun",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

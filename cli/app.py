@@ -1,6 +1,7 @@
 """The table of commands, and the one place where a wrong call becomes exit code 2."""
 
 import importlib
+import io
 import sys
 
 from cyclopts import App, CycloptsError
@@ -63,6 +64,9 @@ def _app(called: str | None) -> App:
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit code."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a name must not crash a terminal that lacks é
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         code = _app(arguments[0] if arguments else None)(arguments, exit_on_error=False)
     except CycloptsError:

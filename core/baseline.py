@@ -163,8 +163,8 @@ def usable(expectation: Expectation, reading: Reading) -> Reading:
 def relevant(expectation: Expectation, snapshot: Snapshot) -> Iterator[Keyed]:
     """The records of the scope, and those outside it that could be this save's doing."""
     fields_of = comparable(expectation)
-    is_draft = expectation.drafts and expectation.fitting(expectation.drafts)
-    by_us = expectation.written_by and expectation.fitting(expectation.written_by)
+    is_draft = expectation.fitting(expectation.drafts) if expectation.drafts else None
+    by_us = expectation.fitting(expectation.written_by) if expectation.written_by else None
     everything = expectation.protect == "all"
     counts: list[Counter[str]] = [Counter(), Counter()]
     keys: set[str] = set()

@@ -126,7 +126,7 @@ def _loose_matcher(
     def fold(value: Any, stored: bool) -> Any:
         if "html_text" in rules:
             # What was typed is text already: a "<b>" in it is not markup.
-            value = " ".join((_html_text(as_text(value)) if stored else value).split())
+            value = " ".join((html_text(as_text(value)) if stored else value).split())
         if "date" in rules:
             return _day(value, zone)
         if "datetime" in rules:
@@ -181,7 +181,7 @@ class _TextOfHtml(HTMLParser):
         self.parts.append(data)
 
 
-def _html_text(markup: str) -> str:
+def html_text(markup: str) -> str:
     parser = _TextOfHtml()
     parser.feed(markup)
     parser.close()

@@ -2,7 +2,9 @@
 
 from enum import StrEnum
 
+from .checks import Expectation
 from .states import FINISHED, UNSENT, Event, State
+from .verdicts import Finding
 
 
 class Decision(StrEnum):
@@ -26,8 +28,13 @@ _EVENTS = {
     Decision.REOPEN: Event.REOPEN,
 }
 
-# The first reason is not the only finding, so what can be acknowledged is told by the findings.
-ACKNOWLEDGEABLE = frozenset({"wrong_record", "collateral", "unexplained", "wrong_values"})
+
+def may_be_foreign(expectation: Expectation, finding: Finding) -> bool:
+    """Whether a change could be someone else's doing, and so be acknowledged."""
+    if finding.before is None and finding.after and expectation.written_by:
+        return not expectation.fitting(expectation.written_by)(finding.after.fields)
+    own_target = finding.reason == "wrong_values" and finding.before is not None
+    return finding.reason != "duplicate" and not own_target
 
 
 def safe_decisions(

@@ -48,6 +48,14 @@ class BrowserGone(StepFailed):
     """The page or the whole browser crashed or was closed."""
 
 
+class Stop(StepFailed):
+    """The row must halt before its click, with nothing written."""
+
+    def __init__(self, reason: str, summary: str, detail: str = "") -> None:
+        super().__init__(summary, detail)
+        self.reason = reason
+
+
 class Mismatch(StepFailed):
     """The screen does not show what it must. This halts the row, with nothing written."""
 

@@ -39,7 +39,7 @@ class Intent:
     workflow: str
     save: str
     once_per: tuple[Any, ...]
-    """The values in the order of their names, so that neither a name nor the list's order counts."""
+    """The values in the order of their names, so that reordering the list changes nothing."""
 
     @classmethod
     def of(

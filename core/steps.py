@@ -54,6 +54,8 @@ class Target(Model):
     within: "Target | None" = None
     in_row: Many[str] = ()
     """Values that must each stand whole in the element's row."""
+    columns: Many[str] = ()
+    """The heading of the column in which each value of `in_row` must stand, in the same order."""
     nth: str | None = Field(default=None, pattern=r"^(first|last|[1-9][0-9]*)$")
     """`first`, `last`, or a position counted from 1."""
     right_of: str | None = None
@@ -67,6 +69,8 @@ class Target(Model):
             _exactly_one(self, TARGET_KINDS, "a target")
         if self.name is not None and self.role is None:
             raise ValueError("`name` goes with `role`")
+        if self.columns and len(self.columns) != len(self.in_row):
+            raise ValueError("`columns` names one heading for each value of `in_row`")
         return self
 
     def needs_element(self) -> bool:

@@ -128,7 +128,9 @@ def batches(items: Iterable[str]) -> Iterator[list[str]]:
 
 def append(connection: Connection, save: int, note: Note, now: float) -> int:
     row = {"save": save, "at": note.at or now, "kind": note.kind, "facts": note.facts}
-    (line,) = connection.execute(schema.history.insert(), row).inserted_primary_key or ()
+    line = connection.execute(
+        schema.history.insert().returning(schema.history.c.id), row
+    ).scalar_one()
     if note.values or note.screenshot:
         detail = {"note": line, "values": note.values, "screenshot": note.screenshot}
         connection.execute(schema.details.insert(), detail)

@@ -165,7 +165,7 @@ def decide(
     with ledger.writing() as connection:
         now = ledger.now()
         halt = _get(connection, halt_id)
-        _check(halt, decision, by.strip(), why.strip())
+        check(halt, decision, by, why)
         entry = halt.entry
         closing = {"closed_at": now, "decision": decision}
         connection.execute(halts.update().filter_by(id=halt.id), closing)
@@ -192,7 +192,7 @@ def reopen(ledger: Ledger, save: int, *, by: str, why: str = "") -> Entry:
         entry = entries.by_id(connection, save)
         if entry.state not in FINISHED:
             raise Refused(f"Only a finished save can be reopened, and this one is {entry.state}.")
-        _check_signed(entry, by.strip(), why.strip())
+        _check_signed(entry, by, why)
         said = {"decision": Decision.REOPEN, "by": by.strip(), "why": why.strip()}
         entries.append(connection, entry.id, Note("decision", said), now)
         entry = _reopen(connection, entry, now, None)
@@ -200,7 +200,8 @@ def reopen(ledger: Ledger, save: int, *, by: str, why: str = "") -> Entry:
     return entry
 
 
-def _check(halt: Halt, decision: Decision, by: str, why: str) -> None:
+def check(halt: Halt, decision: Decision, by: str, why: str) -> None:
+    """Raise `Refused` unless this decision may be made."""
     if not halt.is_open:
         how = f"with {halt.decision}" if halt.decision else "by a later run"
         raise Refused(f"Halt {halt.id} is already closed, {how}. Nothing was changed.")
@@ -211,7 +212,7 @@ def _check(halt: Halt, decision: Decision, by: str, why: str) -> None:
 
 
 def _check_signed(entry: Entry, by: str, why: str) -> None:
-    if entry.origin.get("profile") == Profile.REGULATED and not (by and why):
+    if entry.origin.get("profile") == Profile.REGULATED and not (by.strip() and why.strip()):
         raise Refused("Under the regulated profile a decision needs your name and a reason.")
 
 

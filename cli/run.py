@@ -1,0 +1,113 @@
+"""`readback run`."""
+
+import asyncio
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from ..core.errors import Refused
+from .options import NO_DEPLOYMENT_FLAGS, NO_INPUT_FLAGS, DeploymentFlags, InputFlags, Switch
+from .terminal import only_json_on_stdout, print_json, quiet_prefect
+
+if TYPE_CHECKING:
+    from ..flows.plan import Plan, Report
+
+
+def run(
+    workflow: Path,
+    /,
+    *,
+    where: DeploymentFlags = NO_DEPLOYMENT_FLAGS,
+    given: InputFlags = NO_INPUT_FLAGS,
+    out: Path | None = None,
+    on_halt: Literal["pause", "review", "exit"] | None = None,
+    stop_after: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 5,
+    sessions: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 1,
+    dry_run: Switch = False,
+    approve_unverified_writes: Switch = False,
+    retry_sign_in: Switch = False,
+    json: Switch = False,
+) -> int:
+    """Run a workflow for one set of inputs or for a worklist.
+
+    It is always safe to run it again: a save that was sent is only verified.
+
+    Parameters
+    ----------
+    workflow
+        The workflow file.
+    out
+        Write the worklist with each row's outcome to this CSV or xlsx file.
+    on_halt
+        Pause in Prefect (the default with a server), start a review run for each halt, or
+        leave halts in the ledger (the default without).
+    stop_after
+        Stop when this many rows in a row halt or fail. 0 never stops.
+    sessions
+        Work on this many records at once, each in a browser context of its own.
+    dry_run
+        Do everything up to the first save, and save nothing.
+    approve_unverified_writes
+        Under the demo profile, allow a save that has no check.
+    retry_sign_in
+        Try a password again that the application has refused.
+    json
+        Print one JSON object, and nothing else, on standard output.
+    """
+    from ..workflow.load import load_workflow
+
+    loaded, deployment = load_workflow(workflow), where.load()
+    jobs, worklist = given.load(loaded)
+    if out and worklist is None:
+        raise Refused("--out goes with --worklist. For one row, use --json.")
+    for warning in worklist.warnings if worklist else ():
+        print(f"warning: {warning}", file=sys.stderr)
+
+    quiet_prefect()
+    from ..deployments.connection import has_server
+    from ..flows.plan import Plan
+
+    if on_halt in ("pause", "review") and not has_server():
+        raise Refused(f"--on-halt {on_halt} needs a Prefect server: set PREFECT_API_URL.")
+    plan = Plan(
+        loaded,
+        deployment,
+        jobs,
+        worklist,
+        overrides={k: v for k, v in asdict(where).items() if v and k != "deployment"},
+        on_halt=on_halt or ("pause" if has_server() else "exit"),
+        approve_unverified=approve_unverified_writes,
+        dry_run=dry_run,
+        sessions=sessions,
+        stop_after=stop_after,
+        retry_sign_in=retry_sign_in,
+        out=out,
+    )
+    with only_json_on_stdout(json):
+        report = run_in_terminal(plan)
+    if json:
+        print_json({"rows": [row.to_json() for row in report.rows], "flow_run": report.flow_run_id})
+    return report.exit_code
+
+
+def run_in_terminal(plan: "Plan") -> "Report":
+    from ..deployments.connection import connected
+    from ..flows.plan import names_blocks
+    from ..flows.run import run_as_flow
+    from .progress import Terminal
+
+    # What needs no server is refused before one is started.
+    admitted = not names_blocks(plan.deployment)
+    if admitted:
+        asyncio.run(plan.admit())
+    with connected():
+        if not admitted:
+            asyncio.run(plan.admit())
+        with Terminal(len(plan.jobs)) as terminal:
+            plan.listener = terminal
+            report = asyncio.run(run_as_flow(plan))
+    terminal.sum_up(report)
+    return report

@@ -1,0 +1,98 @@
+"""A Prefect server on loopback for the length of a block.
+
+Prefect's own embedded server gives up after 20 s, outlives a killed parent, and lets two runs
+that start together migrate one database at once. This one does none of that.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+from filelock import FileLock
+
+from ..core.errors import ReadbackError
+
+_START_WITHIN = 300
+QUIET = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1"}
+
+
+def own_settings(home: Path) -> dict[str, str]:
+    """The environment without the user's Prefect settings, and with a Prefect home of its own."""
+    kept = {name: text for name, text in os.environ.items() if not name.startswith("PREFECT_")}
+    own = {"PREFECT_HOME": str(home), "PREFECT_PROFILES_PATH": str(home / "profiles.toml")}
+    return kept | own | QUIET
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def local_server(
+    home: Path, *, env: Mapping[str, str] | None = None, port: int = 0, embedded: bool = False
+) -> Iterator[str]:
+    """Give the API's URL. `embedded` leaves out the UI and the scheduler.
+
+    `env` is the server's whole environment, by default `own_settings(home)`.
+    """
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    port = port or free_port()
+    origin = f"http://127.0.0.1:{port}"
+    settings = {
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{origin},http://localhost:{port}",
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_ENABLED": str(not embedded),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
+        "PREFECT_API_URL": f"{origin}/api",
+    }
+    command = [sys.executable, "-P", "-m", f"{__package__}.server_process", str(port)]
+    with tempfile.TemporaryFile() as log:
+        process = None
+        try:
+            with FileLock(home / "readback-start.lock"):
+                process = subprocess.Popen(
+                    [*command, "embedded" if embedded else "full"],
+                    env={**(own_settings(home) if env is None else env), **QUIET, **settings},
+                    cwd=home,
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,  # Ctrl-C reaches the run first, which needs it to end
+                )
+                if not _comes_up(process, origin):
+                    log.seek(0)
+                    last_words = log.read().decode(errors="replace")[-1500:]
+                    raise ReadbackError(f"The Prefect server did not start.\n{last_words}")
+            yield f"{origin}/api"
+        finally:
+            if process is not None:
+                _stop(process)
+
+
+def _comes_up(process: subprocess.Popen[bytes], origin: str) -> bool:
+    deadline = time.monotonic() + _START_WITHIN
+    with httpx.Client(trust_env=False, verify=False) as client:  # plain HTTP needs no trust store
+        while process.poll() is None and time.monotonic() < deadline:
+            try:
+                client.get(f"{origin}/api/health")
+                return process.poll() is None
+            except httpx.TransportError:
+                time.sleep(0.1)
+    return False
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    try:
+        process.communicate(timeout=8)  # closes its standard input, which it takes as the sign
+    except (subprocess.TimeoutExpired, KeyboardInterrupt):
+        process.kill()
+        process.wait()

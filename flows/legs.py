@@ -1,0 +1,76 @@
+"""A workflow cut at its saves, and the way back to a leg whose predecessors are done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..core.steps import Save, Step, Target, names_used
+from ..workflow.model import Workflow
+
+
+@dataclass(frozen=True)
+class Leg:
+    """The steps that lead to one save."""
+
+    steps: Sequence[Step]
+    step: Step
+    save: Save
+    inputs: frozenset[str]
+    """The inputs that have been used by the time of its click."""
+    approach: Sequence[Step]
+    """Steps of earlier legs that only find the way, for a run that starts at this one."""
+
+    @property
+    def name(self) -> str:
+        return self.step.id or ""
+
+    @property
+    def first_on_screen(self) -> Step:
+        return next(step for step in (*self.steps, self.step) if not step.lookup)
+
+    @property
+    def landmark(self) -> Target | None:
+        """What shows that the screen is where this leg begins."""
+        steps = (*self.steps, self.step)
+        acting = (s for s in steps if s.target and not (s.wait_for or s.when))
+        return next((step.target for step in acting), None)
+
+    @property
+    def own_way(self) -> Sequence[Step] | None:
+        """The leg from its own `open`, if nothing but waiting comes before that."""
+        for at, step in enumerate(self.steps):
+            if step.open and not step.when:
+                return [*(s for s in self.steps[:at] if s.lookup), *self.steps[at:]]
+            if not (step.wait_for or step.lookup):
+                break
+        return None
+
+
+def legs_of(workflow: Workflow) -> tuple[list[Leg], Sequence[Step]]:
+    """The legs, and the steps after the last save."""
+    legs: list[Leg] = []
+    steps: list[Step] = []
+    approach: list[Step] = []
+    used = frozenset(workflow.once_per_names)
+    for step in workflow.steps:
+        used |= names_used(step)
+        if step.save is None:
+            steps.append(step)
+            continue
+        legs.append(Leg(steps, step, step.save, used & workflow.inputs.keys(), approach))
+        approach, steps = _way_through(steps, approach), []
+    return legs, steps
+
+
+def _way_through(steps: Sequence[Step], approach: Sequence[Step]) -> list[Step]:
+    """The steps that can be repeated without the save. Nothing is ever typed again that an
+    earlier save sent: a later save on the same form would send it a second time. What is typed
+    before a click that names a row, or waits for one, is a search."""
+    starts = [at for at, step in enumerate(steps) if step.open and not step.when]
+    if not starts and approach:
+        return list(approach)
+    steps = steps[starts[-1] :] if starts else steps
+    choices = [at for at, step in enumerate(steps) if step.click and step.click.in_row]
+    end = choices[0] + 1 if choices else 0
+    while end < len(steps) and steps[end].kind in ("open", "click", "wait_for", "read", "lookup"):
+        end += 1
+    return [step for step in steps[:end] if not (step.read or step.lookup)]

@@ -1,0 +1,97 @@
+"""Putting together what a run works with: the ledger, the desk and the browser sessions."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from prefect.runtime import flow_run
+
+from ..blocks.sources import secret_block
+from ..browser.dom import DomSurface, SurfaceOptions
+from ..browser.host import BrowserHost
+from ..browser.surface import Surface
+from ..core.profiles import Profile
+from ..ledger.database import Ledger
+from ..ledger.leases import holding
+from ..ledger.worker import Worker
+from ..tasks.base import PlainTasks, PrefectTasks
+from ..tasks.desk import Desk, Sources
+from ..tasks.sign_in import Doorkeeper, Secrets, Session, secret_of
+from ..tasks.steps import Steps
+from ..verifiers import ReadContext
+from ..workflow.deployment import App, Deployment
+from ..workflow.model import Workflow
+from .plan import sources_of
+
+screen_in_use: ContextVar[Surface] = ContextVar("screen_in_use")
+"""The surface of the session that is at work, for a check on the same screen."""
+
+
+def open_ledger(
+    url: str | None, announce: Callable[[str], None], *, expect_id: str | None = None
+) -> Ledger:
+    ledger = Ledger.open(url, expect_id=expect_id)
+    if ledger.created:
+        announce(
+            f"Created a new ledger at {ledger.place}. Keep it: it is what stops a rerun from "
+            "entering rows twice."
+        )
+    return ledger
+
+
+@asynccontextmanager
+async def desk_for(
+    ledger: Ledger, deployment: Deployment, app_name: str, **settings: Any
+) -> AsyncIterator[Desk]:
+    """A live worker with the deployment's sources. The browser starts only if it is used."""
+    app = deployment.app or App()
+    flow_run_id = flow_run.get_id()
+    async with BrowserHost(app.browser, app.headless) as host:
+        context = ReadContext(
+            secret=secret_block,
+            browser=host,
+            surface=screen_in_use.get,
+            app_url=app.url,
+            app_secret=lambda name: secret_of(app, name),
+        )
+        sources = Sources(app_name, sources_of(deployment), context)
+        try:
+            with holding(ledger) as holder:
+                yield Desk(
+                    Worker(ledger, holder),
+                    sources,
+                    deployment.profile,
+                    app.idempotency_header,
+                    deployment.compensate,
+                    {"flow_run": flow_run_id, **settings.pop("facts", {})},
+                    tasks=PrefectTasks() if flow_run_id else PlainTasks(),
+                    **settings,
+                )
+        finally:
+            await sources.aclose()
+
+
+@asynccontextmanager
+async def sessions_for(
+    desk: Desk, workflow: Workflow, deployment: Deployment, count: int
+) -> AsyncIterator[Sequence[Session]]:
+    app, host = deployment.require_app(), desk.sources.context.browser
+    assert host is not None
+    options = SurfaceOptions(
+        base_url=app.url or "",
+        timeout=app.timeout,
+        storage_state=app.storage_state,
+        whenever=workflow.whenever,
+        drafts=workflow.drafts.requests,
+        searches=workflow.searches,
+        block_unguarded=deployment.profile is Profile.REGULATED,
+    )
+    secrets = Secrets(app, desk.worker.ledger)
+    doorkeeper = Doorkeeper(workflow, secrets)
+    async with AsyncExitStack() as stack:
+        sessions = []
+        for _ in range(count):
+            surface = await stack.enter_async_context(DomSurface(host, options))
+            sessions.append(Session(surface, Steps(desk, surface, secrets.filled), doorkeeper))
+        yield sessions

@@ -1,0 +1,117 @@
+"""Reading earlier saves again, to find what has since vanished, changed or doubled."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..core.states import State
+from ..core.verdicts import Judgement, Leniency, Verdict
+from ..ledger import entries, halts, ownership
+from ..ledger.database import Ledger
+from ..ledger.entries import Entry, Note
+from ..ledger.ownership import StoredCheck
+from ..ledger.schema import FOREVER
+from ..tasks import evidence
+from ..tasks.desk import Desk
+from ..tasks.reading import Look, ReadBack
+from ..tasks.results import finding_lines
+from ..workflow.deployment import Deployment
+from .outfit import desk_for
+
+Status = Literal["intact", "vanished", "changed", "doubled", "unreadable", "superseded", "skipped"]
+FAULTS: tuple[Status, ...] = ("vanished", "changed", "doubled", "unreadable")
+
+
+@dataclass(frozen=True, repr=False)
+class Rechecked:
+    entry: Entry
+    status: Status
+    message: str
+    """Without record values."""
+    detail: str = ""
+
+
+def verified(ledger: Ledger, *, since: float | None = None, app: str | None = None) -> list[Entry]:
+    found = entries.each(ledger, since=since, states=[State.VERIFIED], app=app)
+    return [entry for entry in found if (entry.dispatched_at or 0) >= (since or 0)]
+
+
+async def recheck(ledger: Ledger, saves: Iterable[tuple[Entry, Deployment]]) -> list[Rechecked]:
+    """Read saves again, each through a deployment whose blocks are loaded.
+
+    A finding joins the save's receipt. VERIFIED stays final, so no rerun enters the row again.
+    """
+    groups: dict[tuple[int, str], tuple[Deployment, list[Entry]]] = {}
+    for entry, deployment in saves:
+        groups.setdefault((id(deployment), entry.app), (deployment, []))[1].append(entry)
+    results: list[Rechecked] = []
+    for (_, app_name), (deployment, members) in groups.items():
+        async with desk_for(ledger, deployment, app_name) as desk:
+            for entry in members:
+                label = f"Receipt {entry.id}: read again"
+                results.append(
+                    await desk.tasks.run("recheck", label, lambda d=desk, e=entry: _one(d, e))
+                )
+    return sorted(results, key=lambda result: result.entry.id)
+
+
+def _lasting(check: StoredCheck) -> StoredCheck:
+    """A balance moves on, so only the values that a save set can be looked for again."""
+    expectation = check.expectation
+    return replace(
+        check,
+        expectation=expectation.model_copy(update={"moves": {}}),
+        baseline=replace(check.baseline, moved_to={}, found="not_done"),
+    )
+
+
+async def _one(desk: Desk, entry: Entry) -> Rechecked:
+    ledger = desk.worker.ledger
+    read_back = ReadBack(desk, entry, [*map(_lasting, ownership.checks_of(ledger, entry.id))])
+    read_back.leave_the_screen()
+    if entry.inputs is None or not read_back.parts:
+        return Rechecked(entry, "skipped", "Its values have been purged.")
+    leniency = Leniency(only=frozenset(), any_author=halts.leniency_of(entry).any_author)
+
+    async def look() -> Look:
+        return await read_back.look(entry, leniency, since=FOREVER)
+
+    seen = await look()
+    if not seen.confirmed:  # records shift between pages while others write
+        seen = await look()
+    owned = ownership.owned_by(ledger, entry.id)
+    status, message = "intact", "The record still shows the save."
+    for position, check, judgement in zip(
+        read_back.parts, seen.checks, seen.judgements, strict=True
+    ):
+        found = _status(check, judgement)
+        if found == "intact":
+            continue
+        keys = {*owned.get(position, ()), check.baseline.target or ""}
+        if found in ("vanished", "changed") and desk.worker.neighbours.superseded(
+            entry, check, keys
+        ):
+            status, message = "superseded", "A later save has changed the same record."
+            continue
+        expectations = [check.expectation for check in seen.checks]
+        detail = evidence.of_judgements(expectations, seen.judgements, seen.sources)
+        with ledger.writing() as connection:
+            note = Note("recheck", {"status": found, "message": judgement.message}, detail)
+            entries.append(connection, entry.id, note, ledger.now())
+        return Rechecked(entry, found, judgement.message, "\n".join(finding_lines(detail)))
+    return Rechecked(entry, status, message)
+
+
+def _status(check: StoredCheck, judgement: Judgement) -> Status:
+    if judgement.verdict is Verdict.CONFIRMED:
+        return "intact"
+    if judgement.reason == "unreadable":
+        return "unreadable"
+    if judgement.reason == "duplicate":
+        return "doubled"
+    if check.expectation.kind != "creates":
+        gone = any(finding.after is None for finding in judgement.findings)
+        return "vanished" if gone else "changed"
+    if not check.expectation.records:
+        return "intact"
+    return "changed" if judgement.findings else "vanished"

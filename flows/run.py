@@ -1,0 +1,199 @@
+"""The workflow flow: all rows, then the halts, then an honest final state."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from prefect import flow
+from prefect.client.schemas.objects import State
+from prefect.runtime import flow_run
+from prefect.states import Completed, Failed
+
+from ..core.decisions import Decision
+from ..core.errors import ReadbackError, Refused
+from ..core.outcomes import Outcome
+from ..core.profiles import Profile
+from ..core.states import UNSENT
+from ..ledger import halts
+from ..ledger.database import Ledger, default_url
+from ..tasks.base import safe_text
+from ..tasks.results import RowResult
+from ..workflow.worklist import Job
+from .outfit import desk_for, open_ledger, sessions_for
+from .pause import pause_for
+from .plan import Plan, Report
+from .review import start_reviews
+from .row import Route
+from .worklist import Rows
+
+
+async def run_as_flow(plan: Plan) -> Report:
+    """Run an admitted plan as a flow run of its own, whose parameters are only file names."""
+    ended: list[Report | Exception] = []
+
+    @flow(name=flow_name(plan.workflow.name), persist_result=False, validate_parameters=False)
+    async def workflow_flow(workflow: str, worklist: str | None) -> State[Any]:
+        try:
+            ended.append(report := await run_plan(plan))
+        except Exception as error:
+            ended.append(error)
+            return Failed(message=safe_text(error))
+        return final_state(report)
+
+    worklist = plan.worklist and str(plan.worklist.path)
+    try:
+        start: Any = workflow_flow  # its overloads do not know that this is awaitable
+        state = await start(str(plan.workflow.path), worklist, return_state=True)
+        end = f"ended as {state.name}"
+    except Exception as error:  # the ledger, not Prefect, knows how the rows ended
+        end = f"lost its Prefect server ({type(error).__name__})"
+        plan.listener.announce(f"The flow run {end}.")
+    if not ended:
+        raise ReadbackError(f"The flow run {end}. Run it again to go on.")
+    if isinstance(ended[-1], Exception):
+        raise ended[-1]
+    return ended[-1]
+
+
+def flow_name(name: str) -> str:
+    return "".join("-" if letter in "/%&><" else letter for letter in name)
+
+
+def final_state(report: Report) -> State[Any]:
+    """Only a run whose every row is proven is called Verified, and one with a halt is not green."""
+    message = report.summary()
+    if report.outcome is Outcome.HALTED:
+        return Failed(name="NeedsReview", message=message)
+    if report.exit_code == 1:
+        return Failed(message=message)
+    if report.outcome is Outcome.NOT_RUN:
+        return Completed(name="DryRun", message=message)
+    name = "Verified" if report.exit_code == 0 else "CompletedUnverified"
+    return Completed(name=name, message=message)
+
+
+async def run_plan(plan: Plan) -> Report:
+    """Run an admitted plan inside the current flow run."""
+    with ExitStack() as stack:
+        url = plan.deployment.ledger_url
+        if plan.dry_run:
+            # Rows are claimed in a scratch ledger, so a dry run leaves no trace in the real one.
+            scratch = stack.enter_context(tempfile.TemporaryDirectory())
+            ledger = stack.enter_context(Ledger.open(f"sqlite:///{scratch}/ledger.db"))
+            try:
+                known = stack.enter_context(Ledger.open(url or default_url(), create=False))
+            except Refused:
+                known = ledger
+        else:
+            opened = open_ledger(url, plan.listener.announce, expect_id=plan.ledger_id)
+            ledger = known = stack.enter_context(opened)
+        return await _Run(plan, ledger, known).to_the_end()
+
+
+class _Run:
+    def __init__(self, plan: Plan, ledger: Ledger, known: Ledger) -> None:
+        self.plan = plan
+        self.ledger = ledger
+        self.known = known
+        self.results: dict[int, RowResult] = {}
+
+    @property
+    def report(self) -> Report:
+        rows = [self.results[job.row] for job in self.plan.jobs if job.row in self.results]
+        return Report(rows, flow_run.get_id())
+
+    async def to_the_end(self) -> Report:
+        await self._pass(self.plan.jobs, first=True)
+        while self.plan.on_halt == "pause" and not self.plan.dry_run and self.report.halts:
+            row = next(row for row in self.report.rows if row.halts)
+            halt = halts.get(self.ledger, row.halts[0])
+            halt = await pause_for(
+                self.ledger, halt, self.plan.deployment.review, self.plan.listener
+            )
+            if halt.is_open:
+                break
+            await self._pass(self._to_go_on_with(row, halt))
+        if self.plan.on_halt == "review" and not self.plan.dry_run:
+            await start_reviews(self.ledger, self.report.halts, self.plan)
+        return self.report
+
+    def _to_go_on_with(self, row: RowResult, halt: halts.Halt) -> list[Job]:
+        again = {row.row}
+        # Running these again would only put the same question once more.
+        if halt.decision is Decision.GIVE_UP and (
+            halt.entry.state in UNSENT or row.reason == "changed"
+        ):
+            again, self.results[row.row] = set(), _given_up(row)
+            self.plan.listener.row_done(self.results[row.row])
+        last = not any(other.halts for other in self.results.values() if other.row != row.row)
+        for other in self.results.values():
+            waiting = other.reason == "waiting" or (other.reason == "stopped" and last)
+            if other.outcome is Outcome.NOT_RUN and waiting:
+                again.add(other.row)
+        return [job for job in self.plan.jobs if job.row in again]
+
+    async def _pass(self, jobs: Sequence[Job], *, first: bool = False) -> None:
+        """Run these rows. The browser is closed afterwards, so a pause holds none."""
+        plan, app = self.plan, self.plan.deployment.require_app()
+        settings = {"dry_run": plan.dry_run, "observe": plan.observe, "throttle": plan.throttle}
+        count = min(plan.sessions, app.sessions or plan.sessions)
+        try:
+            async with (
+                desk_for(
+                    self.ledger, plan.deployment, app.name or "", facts=self._facts(), **settings
+                ) as desk,
+                sessions_for(desk, plan.workflow, plan.deployment, count) as sessions,
+            ):
+                if first and plan.retry_sign_in:
+                    sessions[0].doorkeeper.forget_refusal()
+                route = Route(plan.workflow, desk, app.url or "", plan.origin)
+                rows = Rows(
+                    route, sessions, self._done, stop_after=plan.stop_after, recall_from=self.known
+                )
+                await rows.run(jobs)
+        finally:
+            self._write_results()
+
+    def _facts(self) -> dict[str, Any]:
+        plan = self.plan
+        facts = {"workflow_digest": plan.workflow.digest, "profile": plan.deployment.profile}
+        if plan.deployment.profile is Profile.REGULATED and not (plan.rehearsal or plan.dry_run):
+            from ..workflow.certificate import current_certificate
+
+            facts["certificate"] = current_certificate(
+                plan.workflow, plan.deployment, plan.sources
+            ).id
+        return facts
+
+    def _done(self, result: RowResult) -> None:
+        earlier = self.results.get(result.row)
+        if earlier and earlier.saved_now:
+            result = result.after(earlier)
+        self.results[result.row] = result
+        self.plan.listener.row_done(result)
+
+    def _write_results(self) -> None:
+        plan = self.plan
+        if plan.out and plan.worklist:
+            columns = {row.row: row.columns(plan.workflow.outputs) for row in self.results.values()}
+            try:
+                plan.worklist.write_results(plan.out, columns)
+            except (Refused, OSError) as error:
+                plan.listener.announce(
+                    f"The results file was not written: {error}. Run the file again to get it."
+                )
+
+
+def _given_up(row: RowResult) -> RowResult:
+    """A row that a reviewer has dropped while nothing new was sent."""
+    changed = row.reason == "changed"
+    saves = [replace(save, halt=None) for save in row.saves]
+    if changed or row.saved_at:
+        return replace(row, saves=saves, message="A reviewer chose to leave the record as it is.")
+    saves = [
+        replace(s, outcome=Outcome.FAILED) if s.outcome is Outcome.HALTED else s for s in saves
+    ]
+    message = "A reviewer gave this row up. Nothing was written, and it is safe to run again."
+    return replace(row, outcome=Outcome.FAILED, saves=saves, message=message)

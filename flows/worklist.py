@@ -1,0 +1,184 @@
+"""The rows of a run: in the file's order, in one or more sessions, with nobody kept waiting."""
+
+import asyncio
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AsyncExitStack
+from itertools import islice
+
+from ..core.compare import tidy
+from ..core.errors import ReadbackError
+from ..core.outcomes import Outcome
+from ..core.templates import names_in, render
+from ..ledger import entries
+from ..ledger.database import Ledger
+from ..ledger.entries import Overtaken
+from ..tasks.base import safe_text
+from ..tasks.results import RowResult
+from ..tasks.save import Waits
+from ..tasks.sign_in import Session, SignInFailed
+from ..workflow.worklist import Job
+from .outfit import screen_in_use
+from .row import Route, Row
+
+Scope = tuple[str, ...]
+
+
+class Streak:
+    """Counts new halts in a row. A second read ends rows out of order, so this goes by place."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self._bad: list[bool | None] = []
+
+    def begin(self) -> int:
+        self._bad.append(False)
+        return len(self._bad) - 1
+
+    def end(self, place: int, bad: bool | None) -> bool:
+        """None neither counts nor breaks the streak. True if the limit is reached."""
+        self._bad[place] = bad
+        if not bad or not self.limit:
+            return False
+        count = 1
+        for places in (range(place - 1, -1, -1), range(place + 1, len(self._bad))):
+            for at in places:
+                if self._bad[at] is False:
+                    break
+                count += bool(self._bad[at])
+        return count >= self.limit
+
+
+class Rows:
+    """One pass over some jobs. Every job is reported exactly once, through `done`."""
+
+    def __init__(
+        self,
+        route: Route,
+        sessions: Sequence[Session],
+        done: Callable[[RowResult], None],
+        *,
+        stop_after: int,
+        recall_from: Ledger | None = None,
+    ) -> None:
+        self.route = route
+        self.sessions = sessions
+        self.done = done
+        self.ledger = recall_from or route.desk.worker.ledger
+        self.stopped: tuple[str, str] | None = None
+        """The reason and the message for the rows that were not run."""
+        self._streak = Streak(stop_after)
+        self._deferred: list[Row] = []
+        self._behind: set[Scope] = set()
+        self._turns: defaultdict[Scope, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._old_halts: set[str] = set()
+
+    async def run(self, jobs: Sequence[Job]) -> None:
+        # Rows whose record is busy step aside, and are waited for once all others are done.
+        async with asyncio.TaskGroup() as self._endings:
+            for wait in (False, True):
+                rows = iter(self._deferred) if wait else self._unfinished(jobs)
+                async with asyncio.TaskGroup() as working:
+                    for session in self.sessions:
+                        working.create_task(self._work(session, rows, wait))
+
+    def _unfinished(self, jobs: Sequence[Job]) -> Iterator[Row]:
+        remaining = iter(jobs)
+        while batch := list(islice(remaining, 200)):
+            intents = (
+                self.route.intent(leg, job.values) for job in batch for leg in self.route.legs
+            )
+            try:
+                known = entries.find(self.ledger, (intent.digest for intent in intents))
+            except ReadbackError as error:
+                known = {}
+                self._stop("ledger", str(error))
+            self._old_halts |= {e.halt for e in known.values() if e.halt and e.dispatched_at}
+            for job in batch:
+                row = Row(self.route, job)
+                if row.recall(known):
+                    self.done(row.result())
+                else:
+                    yield row
+
+    def _scopes(self, row: Row) -> list[Scope]:
+        """The scopes that the inputs alone give. They keep one record's rows in their order."""
+        text = row.job.values.text
+        return sorted(
+            {
+                (check.source, *(tidy(render(value, text)) for value in check.where.values()))
+                for check in self.route.workflow.checks
+                if all(names_in(value) <= text.keys() for value in check.where.values())
+            }
+        )
+
+    async def _work(self, session: Session, rows: Iterator[Row], wait: bool) -> None:
+        screen_in_use.set(session.surface)
+        for row in rows:
+            scopes = self._scopes(row)
+            if not wait and any(s in self._behind or s in self._turns for s in scopes):
+                self._defer(row, scopes)
+                continue
+            async with AsyncExitStack() as stack:
+                for scope in scopes:
+                    await stack.enter_async_context(self._turns[scope])
+                place = self._streak.begin()
+                finished = await self._attempt(row, session, wait)
+            if not wait:
+                for scope in scopes:
+                    del self._turns[scope]
+            if not finished:
+                self._streak.end(place, None)
+                self._defer(row, scopes)
+            elif row.settling:
+                self._endings.create_task(self._end(row, place))
+            else:
+                await self._end(row, place)
+
+    def _defer(self, row: Row, scopes: Sequence[Scope]) -> None:
+        self._deferred.append(row)
+        self._behind.update(scopes)
+
+    async def _attempt(self, row: Row, session: Session, wait: bool) -> bool:
+        """False if the row should step aside for now."""
+        while not self.stopped:
+            try:
+                await row.run(session, wait=wait)
+                return True
+            except Waits as waits:
+                row.unsent = Outcome.NOT_RUN, "waiting", str(waits)
+                return wait or not waits.block.live
+            except Overtaken:
+                if not wait:
+                    return False
+            except Exception as error:
+                reason = "sign_in" if isinstance(error, SignInFailed) else "error"
+                row.unsent = Outcome.FAILED, reason, f"{safe_text(error)}\nNothing was written."
+                self._stop(reason, safe_text(error), error)
+                return True
+        reason, message = self.stopped
+        row.unsent = Outcome.NOT_RUN, reason, f"Not run: the run stopped first. {message}"
+        return True
+
+    def _stop(self, reason: str, message: str, error: BaseException | None = None) -> None:
+        self.stopped = self.stopped or (reason, message)
+        if error is not None and not isinstance(error, ReadbackError):
+            # A fault of ours. Its text may quote a value, so it goes to the terminal alone.
+            traceback.print_exception(error)
+
+    async def _end(self, row: Row, place: int) -> None:
+        for ending in await asyncio.gather(*row.settling, return_exceptions=True):
+            if isinstance(ending, Overtaken):
+                row.refresh()
+            elif isinstance(ending, BaseException):
+                self._stop("error", safe_text(ending), ending)
+        result = row.result()
+        bad: bool | None = None
+        if result.outcome is Outcome.FAILED or set(result.halts) - self._old_halts:
+            bad = True
+        elif result.saved_now and result.outcome is not Outcome.HALTED:
+            bad = False
+        if self._streak.end(place, bad):
+            self._stop("stopped", f"{self._streak.limit} rows in a row halted or failed.")
+        self.done(result)

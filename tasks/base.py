@@ -1,0 +1,93 @@
+"""Running a piece of work as a Prefect task, with nothing of the record reaching Prefect.
+
+The work is a closure and its result comes back in a box, so the task has no arguments to walk,
+nothing to cache and no result to keep. A failure becomes a Failed state with a text that is known
+to be free of record values, and the error itself is raised again outside the task.
+"""
+
+import uuid
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import Any, Generic, Protocol, TypeVar
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+from prefect.runtime import task_run
+from prefect.states import Failed
+
+from ..core.errors import ReadbackError
+
+T = TypeVar("T")
+
+
+class Tasks(Protocol):
+    """How work is run. The simulation has its own, with no Prefect behind it."""
+
+    async def run(self, kind: str, label: str, work: Callable[[], Awaitable[T]]) -> T: ...
+
+    def run_id(self) -> str:
+        """The id of the task run that is calling."""
+        ...
+
+
+def safe_text(error: BaseException) -> str:
+    """Our own errors keep values out of their text. Anyone else's may quote what was typed."""
+    return str(error) if isinstance(error, ReadbackError) else type(error).__name__
+
+
+class _Box(Generic[T]):
+    result: T
+    error: Exception | None = None
+
+    def __init__(self, work: Callable[[], Awaitable[T]]) -> None:
+        self.work = work
+
+
+@cache
+def _task(kind: str) -> Task[..., Any]:
+    # No timeout and no retries: a click whose task has timed out still lands.
+    @task(
+        name=kind,
+        task_run_name="{label}",
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=0,
+        log_prints=False,
+    )
+    async def run(label: str, box: _Box[Any]) -> State[Any] | None:
+        try:
+            box.result = await box.work()
+        except Exception as error:
+            box.error = error
+            return Failed(message=safe_text(error))
+        return None
+
+    return run
+
+
+class PlainTasks:
+    """For reads outside any flow, such as those of `readback resolve`."""
+
+    async def run(self, kind: str, label: str, work: Callable[[], Awaitable[T]]) -> T:
+        return await work()
+
+    def run_id(self) -> str:
+        return str(uuid.uuid4())
+
+
+class PrefectTasks:
+    async def run(self, kind: str, label: str, work: Callable[[], Awaitable[T]]) -> T:
+        box = _Box(work)
+        state = await _task(kind)(label, box, return_state=True)
+        try:
+            if box.error is not None:
+                raise box.error
+            if not hasattr(box, "result"):
+                raise ReadbackError(f"Prefect did not run the task {kind!r}: it is {state.name}.")
+            return box.result
+        finally:
+            vars(box).clear()  # Prefect may keep a task's arguments until the flow ends
+
+    def run_id(self) -> str:
+        return str(task_run.get_id())

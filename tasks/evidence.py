@@ -1,0 +1,56 @@
+"""What a halt gives its reviewer. This is the `detail` of a halt, and all of it may be absent:
+
+meant        for each check: source, kind, where, and records or sets and moves
+findings     for each record that speaks against the save: reason, source, key, token, id,
+             the names of its wrong fields, and its values before and after
+saved        the records that do hold the save's effect, each with id and fields
+screen       what the screen showed or the browser did, as lines of text
+blind_spots  what no read could have seen; the one part without record values
+changed      for a row that came again with other values: each input's first and new text
+now          that row's inputs
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.baseline import plain
+from ..core.checks import Expectation
+from ..core.snapshots import Record
+from ..core.verdicts import Judgement
+from ..verifiers import Source
+
+_FINDINGS_WITH_VALUES = 50
+
+
+def meant(expectations: Sequence[Expectation]) -> list[dict[str, Any]]:
+    shown = {"source", "kind", "where", "records", "sets", "moves"}
+    return [expectation.model_dump(mode="json", include=shown) for expectation in expectations]
+
+
+def shown(record: Record) -> dict[str, Any]:
+    return {"id": record.id, "fields": plain(record)}
+
+
+def of_judgements(
+    expectations: Sequence[Expectation], judgements: Sequence[Judgement], sources: Sequence[Source]
+) -> dict[str, Any]:
+    findings: list[dict[str, Any]] = []
+    for expectation, judgement in zip(expectations, judgements, strict=True):
+        for finding in judgement.findings:
+            record = finding.after or finding.before
+            item: dict[str, Any] = {
+                "reason": finding.reason,
+                "source": expectation.source,
+                "key": finding.key,
+            }
+            item |= {"token": finding.token, "id": record and record.id, "fields": finding.fields}
+            if len(findings) < _FINDINGS_WITH_VALUES:
+                item["before"] = finding.before and plain(finding.before)
+                item["after"] = finding.after and plain(finding.after)
+            findings.append(item)
+    return {
+        "meant": meant(expectations),
+        "findings": findings,
+        "saved": [shown(record) for j in judgements for record in j.records.values()],
+        "blind_spots": sorted({spot for source in sources for spot in source.blind_spots()}),
+    }

@@ -1,0 +1,83 @@
+"""Every step that is not a save, each as a Prefect task."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+from ..browser.surface import Surface
+from ..core.compare import tidy
+from ..core.errors import StepFailed
+from ..core.steps import Fill, Step, bound
+from ..core.templates import Values, sole_name
+from ..verifiers.reading import look_up
+from ..workflow.conditions import holds_for_inputs
+from .desk import Desk
+from .save import words_of
+
+
+class Rejected(StepFailed):
+    """The application said no. `detail` has its words."""
+
+
+def _is_left_alone(step: Step, values: Values) -> bool:
+    """A step that would only enter a blank optional input."""
+    entered = step.fill or step.select
+    template = entered.value if entered else (step.upload and step.upload.file)
+    name = sole_name(template or (step.pick and step.pick.search) or "")
+    return name is not None and name in values.text and not values.given(name)
+
+
+class Steps:
+    def __init__(
+        self, desk: Desk, surface: Surface, with_secret: Callable[[Fill], Awaitable[Fill]]
+    ) -> None:
+        self.desk = desk
+        self.surface = surface
+        self.with_secret = with_secret
+
+    async def applies(self, step: Step, values: Values) -> bool:
+        if _is_left_alone(step, values):
+            return False
+        if step.when and step.when.visible:
+            return await self.surface.visible(bound(step.when.visible, values.on_screen))
+        return bool(holds_for_inputs(step.when, values))
+
+    async def run(self, step: Step, values: Values, label: str) -> Values:
+        """Do one step, and give the values with whatever it has read or looked up."""
+        if not await self.applies(step, values):
+            return values
+        if step.for_each:
+            lines = values.each(sole_name(step.for_each) or "")
+            for number, line in enumerate(lines, start=1):
+                for inner in step.steps:
+                    line = await self.run(inner, line, f"{label}, line {number}")
+            await self.heed_rejection(step, values)
+            return values
+        name = f"{label}: {step.describe()}"
+        return values.plus(
+            await self.desk.tasks.run(step.kind, name, lambda: self._do(step, values))
+        )
+
+    async def _do(self, step: Step, values: Values) -> Mapping[str, str]:
+        if step.lookup:
+            return await look_up(self.desk.sources.reader(step.lookup.source), step.lookup, values)
+        action = bound(step, values.on_screen)
+        if action.fill and action.fill.is_secret:
+            action = action.model_copy(update={"fill": await self.with_secret(action.fill)})
+        learnt = {}
+        try:
+            if action.read:
+                learnt[action.read.as_] = tidy(await self.surface.text_of(action.read))
+            else:
+                await self.surface.perform(action)
+        except StepFailed as error:
+            # A closed account often shows by the very absence of the button.
+            await self.heed_rejection(step, values)
+            error.args = (f"{step.describe()}: {error}",)
+            raise
+        await self.heed_rejection(step, values)
+        return learnt
+
+    async def heed_rejection(self, step: Step, values: Values) -> None:
+        if step.rejected_if:
+            words = await words_of(self.surface, bound(step.rejected_if, values.on_screen))
+            if words is not None:
+                raise Rejected("the application said no", words)
