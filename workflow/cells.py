@@ -16,6 +16,7 @@ from .inputs import InputSpec
 
 # Copying from a web page or a chat brings these along, unseen.
 _INVISIBLE = "\u200b\u200e\u200f\u202a\u202c\u202d\u2060\ufeff"
+_NO_BREAK = str.maketrans("\u00a0\u202f", "  ")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff]")
 _PROTECTED = re.compile(r"""="([^"]*)"|'(0[0-9]+|[0-9]{5,})""")
 _DAMAGE = re.compile(
@@ -52,12 +53,15 @@ class CellReader:
     point_is_usual: bool = True
     verbatim: bool = False
     """Take text as it stands, even if it looks like a spreadsheet's damage."""
+    is_key: bool = False
+    """The value finds a record or a job, so a no-break space in it must count as a space."""
     _known: dict[str, Value] = field(default_factory=dict)
 
     def read(self, cell: str) -> Value:
         text = tidy(cell)
         if not text.isascii():
             text = text.strip(_INVISIBLE).strip()
+            text = text.translate(_NO_BREAK) if self.is_key and not self.verbatim else text
         if _NOT_TEXT.search(text):
             raise ValueError("has a control character, which cannot be typed")
         if not self.verbatim and (inner := _PROTECTED.fullmatch(text)):
@@ -100,7 +104,6 @@ class CellReader:
                 return self._date(read_date(text, self.date_format or form))
             case "decimal":
                 mark = self.decimal_mark or (form and NumberFormat.parse(form).mark)
-                self._text(text)
                 return self._decimal(read_decimal(text, mark, point_is_usual=self.point_is_usual))
             case "file":
                 return self._file(text)
@@ -109,9 +112,8 @@ class CellReader:
 
     def _text(self, text: str) -> Value:
         if not self.verbatim and (damage := _DAMAGE.fullmatch(text)):
-            cause = _DAMAGED_BY[damage.lastgroup or ""]
-            flag = f", or give --verbatim {self.name} if it is right as it stands"
-            raise ValueError(cause + (flag if self.spec.type == "text" else ""))
+            flag = f"or give --verbatim {self.name} if it is right as it stands"
+            raise ValueError(f"{_DAMAGED_BY[damage.lastgroup or '']}, {flag}")
         return Value(text)
 
     def _date(self, day: date) -> Value:

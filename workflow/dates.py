@@ -1,6 +1,7 @@
 """Dates as people write them. One that can be read in two ways is never guessed."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date, datetime
 from functools import cache
@@ -41,7 +42,7 @@ def show_date(day: date, form: str) -> str:
 
 def read_date(text: str, form: str | None = None) -> date:
     """The day that a text names. The `ValueError` continues a sentence that begins with it."""
-    text = " ".join(text.split())
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     day_only = _MIDNIGHT.sub("", text)
     if form:
         for candidate in (text, day_only):
@@ -60,6 +61,8 @@ def read_date(text: str, form: str | None = None) -> date:
         raise ValueError(f'is not a date in the format "{form}"')
     if match := _YEAR_LAST.fullmatch(day_only):
         return _day_or_month_first(*match.groups())
+    if re.fullmatch(r"[0-9]{5}", text):
+        raise ValueError("is a spreadsheet's count of days. Format the column as a date")
     if _TIME.search(day_only):
         raise ValueError(
             "has a time of day. To drop it, give the whole format, such as "

@@ -1,6 +1,7 @@
 """Amounts as people write them. One that can be read in two ways is never guessed."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,7 +13,13 @@ _AMOUNT = re.compile(
     rf"(?: ?{_CURRENCY})?(?P<c>[-)]?)"
 )
 _PLAIN_SIGNS = str.maketrans({"−": "-", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
+_WIDE = re.compile("[\uff01-\uff5e]")
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[Ee][+-]?[0-9]{1,2}")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+
+
+def _narrow(wide: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", wide[0])
 
 
 def _written_with(mark: str, other: str) -> re.Pattern[str]:
@@ -26,7 +33,7 @@ _BY_MARK = {".": _written_with(".", ","), ",": _written_with(",", ".")}
 
 def _readings(text: str) -> dict[str, Decimal]:
     """What the text means under each decimal mark that it can be read with."""
-    amount = _AMOUNT.fullmatch(text.translate(_PLAIN_SIGNS))
+    amount = _AMOUNT.fullmatch(_WIDE.sub(_narrow, text).translate(_PLAIN_SIGNS))
     if not amount or (sign := _SIGNS.get(amount["a"] + amount["b"] + amount["c"])) is None:
         return {}
     readings = {}
@@ -45,6 +52,10 @@ def marks_in(texts: Iterable[str]) -> set[str]:
 
 def read_decimal(text: str, mark: str | None = None, *, point_is_usual: bool = True) -> Decimal:
     """The number that a text names. The `ValueError` continues a sentence that begins with it."""
+    if _SCIENTIFIC.fullmatch(text):
+        if "." not in f"{Decimal(text):f}"[:-2]:
+            raise ValueError("has been rounded by its scientific form. Export it in full")
+        return Decimal(text)
     readings = _readings(text)
     if not readings:
         raise ValueError("is not a number")

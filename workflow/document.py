@@ -1,6 +1,7 @@
 """A YAML file as plain text, lists and maps, with the line of each part."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,7 +66,8 @@ def read_document(path: Path) -> tuple[dict[str, Any], Origin]:
 
 def parse_document(text: str, path: Path) -> tuple[dict[str, Any], Origin]:
     """Every scalar stays text, so `001234` and `no` are what they look like."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Names go into intents, which must not depend on how an editor stores an accent.
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
     builder = _Builder(text, str(path))
     try:
         yaml = YAML(typ="base", pure=True)
@@ -100,7 +102,7 @@ class _Builder:
         if self.parts > MAX_PARTS:
             raise Refused(Problem(f"it has more than {MAX_PARTS:,} parts", self.file))
         self.lines.setdefault(place, node.start_mark.line + 1)
-        if not re.fullmatch(r"tag:yaml.org,2002:(str|seq|map|int|float|bool)", str(node.tag)):
+        if not re.fullmatch(r"tag:yaml.org,2002:(str|seq|map|int|float|bool|null)", str(node.tag)):
             self.complain(node, "YAML tags are not read. Text that begins with `!` needs quotes")
         if isinstance(node, ScalarNode):
             return self.scalar(node)
@@ -122,6 +124,8 @@ class _Builder:
         for key, value in node.value:
             if not isinstance(key, ScalarNode):
                 self.complain(key, 'a key must be text. An input is written $name or "${name}"')
+            elif key.value.startswith(("\u00a0", "\u2003")):
+                self.complain(key, "this line has no-break spaces, where YAML needs plain ones")
             elif key.value == "<<" and not key.style:
                 merged += [value] if isinstance(value, MappingNode | ScalarNode) else value.value
             elif key.value in data:
@@ -158,7 +162,8 @@ class _Builder:
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|(?<!\w)'[^']*'|\s#.*""")
 _HINTS = (
     (r"^ *\t|:\t|-\t", "this line has a tab, where YAML needs spaces"),
-    (r"^ *[\u00a0\u2003]", "this line is indented with no-break spaces; use plain ones"),
+    (r"(^ *|[:-])[\u00a0\u2003]", "this line has no-break spaces, where YAML needs plain ones"),
+    (r"^```", "this line is a Markdown fence; remove it"),
     (
         r"(?<!\$)[{\[].*\$\{",
         'inside {…} or […], text with ${name} needs quotes around it: "${name}"',

@@ -1,6 +1,7 @@
 """The jobs of a run, from `--input` or from a worklist, and the results file."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from ..core.errors import Problem, Refused
 from ..core.model import Model
+from ..core.steps import walk
 from ..tables.json_rows import json_cell
 from ..tables.read import read_table
 from ..tables.table import Table, Typed, fold
@@ -17,6 +19,7 @@ from .dates import date_pattern
 from .decimals import marks_in
 from .jobs import Job, JobBuilder, quoted
 from .model import Workflow
+from .rules import never_blank
 from .validation import nearest
 
 __all__ = ["Job", "Worklist", "WorklistOptions", "jobs_from_inputs", "load_worklist"]
@@ -123,11 +126,22 @@ def load_worklist(
         builder.add(line, {name: cells[at] for name, at in positions.items()})
     jobs = builder.finish()
     if problems := table.misshapen + builder.problems:
+        problems += _footer(table, problems)
         raise Refused(sorted(problems, key=lambda problem: problem.line or 0))
     if not jobs:
         table.warnings.append(Problem("there is no row below the header", table.file))
     used = frozenset(positions.values())
     return Worklist(path.absolute(), jobs, table.warnings, table, builder.row_of, used)
+
+
+def _footer(table: Table, problems: list[Problem]) -> list[Problem]:
+    """No row is ever passed over, but the last one of an export is often no job."""
+    line, cells = table.rows[-1] if table.rows else (0, ())
+    given = [cell for cell in cells if cell.strip()]
+    is_footer = len(given) == 1 or any(re.match(r"(?i)(grand )?total|sum", c) for c in given[:1])
+    if is_footer and any(problem.line == line for problem in problems):
+        return [Problem("if this row is a total or a footer, remove it", table.file, line)]
+    return []
 
 
 def _is_results(table: Table) -> bool:
@@ -168,6 +182,9 @@ def _required(workflow: Workflow, present: set[str]) -> list[str]:
 
 
 def _readers(workflow: Workflow, options: WorklistOptions, folder: Path) -> dict[str, CellReader]:
+    keys = set(workflow.once_per_names).union(
+        *(never_blank(workflow, s) for s in walk(workflow.steps))
+    )
     return {
         name: CellReader(
             name,
@@ -176,6 +193,7 @@ def _readers(workflow: Workflow, options: WorklistOptions, folder: Path) -> dict
             options.date_format,
             options.decimal_mark,
             verbatim=name in options.verbatim,
+            is_key=name in keys,
         )
         for name, spec in workflow.columns.items()
     }
