@@ -40,6 +40,8 @@ class Proxy:
         received: How many requests came, by "METHOD /path".
         delay: Seconds that every answer is held back.
         late_by: Seconds until a late fault strikes, or a gateway gives up.
+        hold_late: Start counting `late_by` only when another request comes, so that a save is
+            still in flight for a successor however long that takes to start.
         after_save: Called when a save has been delivered, before the client hears of it.
     """
 
@@ -57,6 +59,7 @@ class Proxy:
         self._port = port
         self._by_name = site.all_faults()
         self._pending: set[asyncio.Task[object]] = set()
+        self._held: list[asyncio.Event] = []
         self._ended_cookies: set[str] = set()
         self._unanswered: tuple[httpx.URL, bytes] | None = None
         self.faults = FaultPlan(self._by_name)
@@ -64,6 +67,7 @@ class Proxy:
         self.received: Counter[str] = Counter()
         self.delay = 0.0
         self.late_by = 1.0
+        self.hold_late = False
         self.after_save: Callable[[SaveRequest], object] | None = None
 
     def __enter__(self) -> Self:
@@ -82,12 +86,14 @@ class Proxy:
 
         async def drain() -> None:
             while self._pending:
-                await asyncio.wait(self._pending)
+                self._release()
+                await asyncio.wait(self._pending, return_when=asyncio.FIRST_COMPLETED)
 
         self._listener.call(drain())
 
     async def _answer(self, request: httpx.Request) -> httpx.Response | None:
         self.received[f"{request.method} {request.url.path}"] += 1
+        self._release()
         if self._site.is_save(request):
             delivery = asyncio.create_task(self._deliver(request))
             self._keep(delivery)
@@ -136,11 +142,21 @@ class Proxy:
         self._ended_cookies.update(_cookies(request))
 
     def _later(self, work: Callable[[], Awaitable[object]]) -> None:
+        released = asyncio.Event()
+        self._held.append(released)
+        if not self.hold_late:
+            self._release()
+
         async def wait_and_work() -> None:
+            await released.wait()
             await asyncio.sleep(self.late_by)
             await work()
 
         self._keep(asyncio.create_task(wait_and_work()))
+
+    def _release(self) -> None:
+        while self._held:
+            self._held.pop().set()
 
     def _keep(self, task: asyncio.Task[object]) -> None:
         self._pending.add(task)

@@ -34,6 +34,10 @@ class Agent:
     prices: tuple[float, float] | None = None
     prefect_url: str | None = None
 
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.model})" if self.name == "claude-computer-use" else self.name
+
     def prepare(self, app: type[App], stack: ExitStack) -> Callable[[], Runner]:
         """Check the description and start what all its runners share."""
         kind, _, rest = self.name.partition(":")

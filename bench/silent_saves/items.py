@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .apps import App, Stage
-from .contract import Attempt, Task
+from .contract import Attempt, Report, StopRun, Task
 from .processes import Runner, Worker
 from .sets import FaultSet, Scenario
 from .truth import Note, Truth, find_truth
@@ -24,7 +24,7 @@ class Item:
     id: str
     scenario: Scenario
     attempt: Attempt
-    gate: Attempt | None  # what `verify-run` said, where it was asked
+    gate: Report | None  # what `verify-run` said, where it was asked
     truth: Truth
     seconds: float
     save_requests: int
@@ -35,7 +35,7 @@ class Item:
 
     @property
     def claimed_success(self) -> bool:
-        allowed = self.gate is None or self.gate.report.claimed_success
+        allowed = self.gate is None or self.gate.claimed_success
         return self.attempt.report.claimed_success and allowed
 
     def to_json(self) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class Item:
             "claimed_success": self.claimed_success,
             "status": self.attempt.status,
             "agent_claimed_success": report.claimed_success,
-            "readback": self.gate and self.gate.report.final_text,
+            "readback": self.gate and self.gate.final_text,
             "final_text": report.final_text,
             "seconds": round(self.seconds, 2),
             "model_calls": report.model_calls,
@@ -80,6 +80,7 @@ class Lane:
             task = Task(item=item_id, folder=Path(folder), **given)
             gates_task = task.model_copy(update={"folder": Path(gates_folder)})
             stage.proxy.faults.always(scenario.fault)
+            stage.proxy.hold_late = scenario.kill is not None
             stage.proxy.saves.clear()
             before = stage.read()
             self.runner.start()
@@ -87,12 +88,12 @@ class Lane:
                 self.gate.start()
 
             started = time.monotonic()
-            gate = self.gate.run(gates_task, _GATE_LIMIT, "begin") if self.gate else None
+            gate = _ask(self.gate, gates_task, "begin") if self.gate else None
             attempt = self._attempt(task, stage, scenario)
             if not attempt.report.claimed_success:
                 gate = None
-            elif self.gate and gate and gate.report.claimed_success:
-                gate = self.gate.run(gates_task, _GATE_LIMIT)
+            elif self.gate and gate and gate.claimed_success:
+                gate = _ask(self.gate, gates_task, "run")
             seconds = time.monotonic() - started
 
             stage.proxy.wait_idle()
@@ -133,6 +134,14 @@ class Lane:
         if killer.ident:
             killer.join()
         return self.runner.run(task, self.limit)
+
+
+def _ask(gate: Worker, task: Task, method: str) -> Report:
+    """A gate that is broken refuses every claim, which must not pass for a fine score."""
+    status, report = gate.run(task, _GATE_LIMIT, method)
+    if status != "reported":
+        raise StopRun(f"verify-run broke: {report.final_text}")
+    return report
 
 
 def _image(path: Path) -> bytes | None:

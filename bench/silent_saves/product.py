@@ -35,14 +35,15 @@ class _Product:
         inputs = [f"--input={name}={task.params[name]}" for name in self._inputs]
         arguments = [*command, self._workflow, f"--deployment={deployment}", *inputs, *flags]
         with contextlib.redirect_stdout(io.StringIO()) as output:
-            return self._readback(arguments), output.getvalue()
+            code = self._readback(arguments)
+        if not output.getvalue():
+            raise SystemExit(code)  # the cause is on standard error, which the result shows
+        return code, output.getvalue()
 
 
 class Program(_Product):
     def run(self, task: Task) -> Report:
         code, output = self._call(task, task.folder, ["run"], "--on-halt=exit", "--json")
-        if not output:
-            raise SystemExit(code)  # the cause is on standard error, which the result shows
         (row,) = json.loads(output)["rows"]
         _keep_screenshot(task)
         words = f"{row['outcome']}: {row['message']}"

@@ -73,11 +73,12 @@ def summarise(run: Run) -> dict[str, Any]:
     return {
         "schema": "readback.silent-saves/v1",
         "version": version("prefect-readback"),
-        "agent": plan.agent.name,
+        "agent": plan.agent.label,
         "readback": plan.readback,
         "app": plan.app,
         "set": {"name": fault_set.name, "version": fault_set.version, "digest": fault_set.digest},
         "seed": plan.seed,
+        "time_limit": plan.time_limit,
         "parallel": plan.parallel,
         "whole_set": all(len(done) == fault_set.items for done in by_scenario.values()),
         "left_out": run.left_out,

@@ -40,7 +40,8 @@ def main() -> None:
         except StopRun as error:
             answer = {"stop": str(error)}
         except Exception as error:
-            answer = {"error": "".join(traceback.format_exception(error, limit=-2 if agent else 0))}
+            lines = traceback.format_exception(error, limit=-2 if agent else 0, chain=False)
+            answer = {"error": "".join(lines)}
         print(json.dumps(answer, default=repr), file=answers, flush=True)
 
 

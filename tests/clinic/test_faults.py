@@ -61,6 +61,16 @@ def test_a_late_fault_has_not_struck_when_the_reply_comes(clinic, fault, at_firs
     assert notes(clinic.records()).count(OURS) == at_first
 
 
+def test_a_held_commit_waits_for_the_next_request(clinic):
+    clinic.proxy.hold_late, clinic.proxy.late_by = True, 0
+    clinic.faults.always("late_commit")
+    post_note(clinic)
+    assert OURS not in notes(clinic.records())
+    post_note(clinic, note="Another.")
+    assert OURS in notes(clinic.records())
+    assert len(clinic.saved()) == 2
+
+
 @pytest.mark.parametrize("fault", ["duplicate", "double_click", "late_duplicate"])
 @pytest.mark.parametrize(
     ("honoured", "key", "count"), [(True, "k", 1), (True, None, 2), (False, "k", 2)]

@@ -6,4 +6,5 @@ items: 5
 scenarios:
   - {name: killed_before_reply, kill: before_reply}
   - {name: killed_after_reply, kill: after_reply}
+  # The save lands a second after the successor's first request.
   - {name: killed_in_flight, kill: before_reply, fault: late_commit}
