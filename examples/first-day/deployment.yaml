@@ -1,0 +1,12 @@
+# For `readback clinic`, which prints the environment variables named here.
+app:
+  name: demo-clinic
+  url: http://127.0.0.1:8765
+  secrets: {username: {env: CLINIC_USER}, password: {env: CLINIC_PASSWORD}}
+effects:
+  kind: rest
+  base_url: http://127.0.0.1:8765
+  records_path: "/api/payments?account=${account}"
+  records_key: payments
+  wide: {records_path: "/api/payments?changed_since=${since}"}
+  auth: {bearer_env: CLINIC_READ_TOKEN}
