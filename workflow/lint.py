@@ -160,8 +160,7 @@ def _about_save(
         message = f"{name} has no check (`verify`). `readback scaffold-verifier` drafts one"
         yield "warning", "no-check", place, message
     once_per = set(workflow.once_per_names)
-    creating = [check for check in save.verify if check.creates]
-    if creating and not any(is_protected(check, once_per) for check in creating):
+    if any(check.creates for check in save.verify) and not is_protected(workflow, save.verify):
         message = (
             f"{name} cannot tell that its record is already there: a row that was entered by "
             "hand, or under a lost ledger, would be entered again. Add `already`, or compare "

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +11,7 @@ from pydantic import Field
 
 from ..core.checks import Check
 from ..core.model import Many
-from ..core.steps import Drafts, Step, Target, Whenever, walk
+from ..core.steps import Drafts, Step, Target, Whenever, names_used, walk
 from ..core.templates import names_in
 from .document import FileModel
 from .inputs import Inputs, InputSpec
@@ -59,6 +60,18 @@ class Workflow(FileModel):
     def once_per_names(self) -> tuple[str, ...]:
         names = (name for item in self.once_per for name in sorted(names_in(item)) or [item])
         return tuple(dict.fromkeys(names))
+
+    def marking_names(self, checks: Sequence[Check]) -> tuple[str, ...]:
+        """The `once_per` inputs as these checks know them: a record's id stands for the inputs
+        by which it was looked up."""
+        names = set(self.once_per_names)
+        compared = {name for check in checks for name in check.compared_names()}
+        for lookup in (step.lookup for step in self.steps if step.lookup):
+            by = names_used(lookup.where)
+            ids = {name for name, field in lookup.keep.items() if field == "id"} & compared
+            if ids and by <= names and not by <= compared:
+                names = (names - by) | {min(ids)}
+        return tuple(sorted(names))
 
     @cached_property
     def saves(self) -> tuple[Step, ...]:

@@ -254,8 +254,7 @@ class _Rules:
 
     def identity(self, identity: Identity, place: Place, checks: tuple[Check, ...]) -> Broken:
         if identity.new_record:
-            once_per = set(self.workflow.once_per_names)
-            if checks and not any(is_protected(check, once_per) for check in checks):
+            if checks and not is_protected(self.workflow, checks):
                 yield place, (
                     "`new_record` needs `already` in the save's check, such as "
                     "`already: {ref: $ref}`, or a record that exists would be made again"
@@ -326,6 +325,7 @@ def excused_inputs(workflow: Workflow) -> frozenset[str]:
     return frozenset(workflow.not_compared).union(*filter(None, groups))
 
 
-def is_protected(check: Check, once_per: set[str]) -> bool:
-    """Whether a check that creates can tell, with no ledger, that its work is already done."""
-    return bool(check.creates and (check.already or once_per <= check.compared_names()))
+def is_protected(workflow: Workflow, checks: tuple[Check, ...]) -> bool:
+    """Whether a save that creates can tell, with no ledger, that its work is already done."""
+    marks = set(workflow.marking_names(checks))
+    return any(c.creates and (c.already or marks <= c.compared_names()) for c in checks)
