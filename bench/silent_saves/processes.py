@@ -145,6 +145,7 @@ class Worker(Runner):
         self, name: str, options: Mapping[str, Any] = {}, env: Mapping[str, str] = os.environ
     ) -> None:
         self._name, self._options, self._env = name, dict(options), env
+        self._has_run = False
 
     def start(self) -> None:
         if self._child and not self._child.killed:
@@ -155,7 +156,10 @@ class Worker(Runner):
         answer = self._ask({"class": self._name, "options": self._options}, _START_LIMIT)
         if isinstance(answer, Attempt) or "error" in answer:
             cause = answer.report.final_text if isinstance(answer, Attempt) else answer["error"]
-            raise Refused(f"The agent {self._name} cannot be started:\n{cause}")
+            # Once items have been run, their results must not be lost.
+            error = StopRun if self._has_run else Refused
+            raise error(f"The agent {self._name} cannot be started:\n{cause}")
+        self._has_run = True
 
     def run(self, task: Task, limit: float, method: str = "run") -> Attempt:
         self.start()
