@@ -154,7 +154,7 @@ class Check(Model):
             written_by=fill(self.written_by),
             allow_new=tuple(map(fill, self.allow_new)),
             already=fill(self.already) if self.already else None,
-            marks=self._marks(frozenset(once_per)),
+            marks=self._marks(frozenset(once_per), values),
             drafts=fill(drafts) if drafts else None,
             compare=compare,
             protect=self.protect,
@@ -163,8 +163,13 @@ class Check(Model):
             lens=lens or Lens(),
         )
 
-    def _marks(self, once_per: frozenset[str]) -> tuple[str, ...] | None:
+    def _marks(self, once_per: frozenset[str], values: Values) -> tuple[str, ...] | None:
         if not (self.creates and once_per and once_per <= self.compared_names()):
+            return None
+        # A file counts by its content, and an equal name says nothing of that.
+        compared = " ".join([*self.where.values(), *self._changes()])
+        files = [name for name in once_per if values.types.get(name) == "file"]
+        if any(f"${{{name}.sha256}}" not in compared for name in files):
             return None
         records = [c.record if isinstance(c, EachLine) else c for c in self.creates]
         fields = [(name, names_in(text)) for record in records for name, text in record.items()]

@@ -12,9 +12,9 @@ from ..core.outcomes import Outcome, heaviest
 from ..ledger.database import Ledger
 from ..ledger.entries import Entry
 from ..ledger.halts import Halt
-from ..tasks.desk import Observer
+from ..tasks.desk import AtGate, Observer
 from ..tasks.results import RowResult
-from ..tasks.sign_in import secret_of
+from ..tasks.sign_in import guard_storage_state, secret_of
 from ..verifiers import ReadContext, Source
 from ..verifiers.credentials import names_ending
 from ..workflow.admission import admit
@@ -62,6 +62,7 @@ class Plan:
     """The save for whose sake this run is made, after a review."""
     listener: Listener = field(default_factory=Listener)
     observe: Observer | None = None
+    at_gate: AtGate | None = None
     throttle: Callable[[], Awaitable[None]] | None = None
 
     @property
@@ -101,6 +102,7 @@ class Plan:
         )
         for name in sorted(self.workflow.secret_names):
             await secret_of(app, name)
+        guard_storage_state(app, self.deployment.profile, self.listener.announce)
         for name in self.workflow.source_names & self.sources.keys():
             reader = self.sources[name].reader(ReadContext())
             reader.check_credentials()

@@ -137,7 +137,9 @@ class _Run:
     async def _pass(self, jobs: Sequence[Job], *, first: bool = False) -> None:
         """Run these rows. The browser is closed afterwards, so a pause holds none."""
         plan, app = self.plan, self.plan.deployment.require_app()
-        settings = {"dry_run": plan.dry_run, "observe": plan.observe, "throttle": plan.throttle}
+        settings = {
+            name: getattr(plan, name) for name in ("dry_run", "observe", "at_gate", "throttle")
+        }
         count = min(plan.sessions, app.sessions or plan.sessions)
         try:
             async with (
@@ -168,6 +170,8 @@ class _Run:
         return facts
 
     def _done(self, result: RowResult) -> None:
+        if self.plan.dry_run:  # its halts vanish with the scratch ledger
+            result = replace(result, saves=[replace(save, halt=None) for save in result.saves])
         earlier = self.results.get(result.row)
         if earlier and earlier.saved_now:
             result = result.after(earlier)

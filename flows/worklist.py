@@ -4,12 +4,13 @@ import asyncio
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from itertools import islice
 
 from ..core.compare import tidy
 from ..core.errors import ReadbackError
 from ..core.outcomes import Outcome
+from ..core.states import OPEN
 from ..core.templates import names_in, render
 from ..ledger import entries
 from ..ledger.database import Ledger
@@ -83,14 +84,25 @@ class Rows:
                     for session in self.sessions:
                         working.create_task(self._work(session, rows, wait))
 
+    def _sent_first(self, jobs: Sequence[Job]) -> Sequence[Job]:
+        """An open save holds its record, so its row goes before those that would wait for it."""
+        route, sent = self.route, set()
+        with suppress(ReadbackError):  # the next read reports it
+            sent = {
+                e.intent for e in entries.each(self.ledger, states=OPEN, app=route.desk.sources.app)
+            }
+        if not sent:
+            return jobs
+        return sorted(jobs, key=lambda job: sent.isdisjoint(self._intents(job)))
+
+    def _intents(self, job: Job) -> Iterator[str]:
+        return (self.route.intent(leg, job.values).digest for leg in self.route.legs)
+
     def _unfinished(self, jobs: Sequence[Job]) -> Iterator[Row]:
-        remaining = iter(jobs)
+        remaining = iter(self._sent_first(jobs))
         while batch := list(islice(remaining, 200)):
-            intents = (
-                self.route.intent(leg, job.values) for job in batch for leg in self.route.legs
-            )
             try:
-                known = entries.find(self.ledger, (intent.digest for intent in intents))
+                known = entries.find(self.ledger, (i for job in batch for i in self._intents(job)))
             except ReadbackError as error:
                 known = {}
                 self._stop("ledger", str(error))

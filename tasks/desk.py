@@ -6,10 +6,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from ..browser.surface import Surface
 from ..core.checks import Expectation
 from ..core.intents import collection_key
 from ..core.profiles import Profile
 from ..core.snapshots import Reading
+from ..core.templates import Values
 from ..ledger.entries import Entry
 from ..ledger.ownership import StoredCheck
 from ..ledger.worker import Worker
@@ -24,6 +26,7 @@ SEND_WITHIN = 5.0
 """Seconds after DISPATCHED within which a save request must leave, or be dropped."""
 
 Observer = Callable[[str, Sequence[tuple[Expectation, Reading]]], None]
+AtGate = Callable[[str, Surface, Values], Awaitable[None]]
 
 
 class Sources:
@@ -73,6 +76,8 @@ class Desk:
     """Awaited before each save's read before."""
     observe: Observer | None = None
     """Is shown the readings called `before` and `after` of each save."""
+    at_gate: AtGate | None = None
+    """Is given the save's id, the surface and the values once the identity gate has passed."""
     tasks: Tasks = field(default_factory=PrefectTasks)
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
     clock: Callable[[], float] = time.time

@@ -169,11 +169,13 @@ def halt_message(halt: halts.Halt) -> str:
     """What happened, whether anything was written, and what to do."""
     resolve = f"readback resolve {halt.id} --decision {'|'.join(halt.choices)} --by NAME"
     if halt.entry.state in UNSENT:
+        screen = halt.detail.get("screen", ())
+        wrote = any(line.startswith("  wrote  ") for line in screen)
         written = {
             "unguarded_write": "The save was not sent, but an earlier step wrote something.",
             "unfinished": "This save was not sent, though an earlier one of the row was.",
-        }.get(halt.reason, "Nothing was written.")
-        lines = [f"Halted before the save. {written}", halt.message, *halt.detail.get("screen", ())]
+        }.get("unguarded_write" if wrote else halt.reason, "Nothing was written.")
+        lines = [f"Halted before the save. {written}", halt.message, *screen]
         lines.append("Correct the cause and run it again; finished rows will not be repeated.")
     elif halt.reason == "changed":
         lines = [halt.message]

@@ -38,6 +38,9 @@ from .verify import Verification
 PATIENCE = 600.0
 """Seconds for which a live holder is waited for."""
 
+_NOTICES = Target(css="[role=alert], [role=status]")
+"""Where pages announce how a save went. It is noted for the reviewer, and decides nothing."""
+
 
 class Waits(ReadbackError):
     """The save cannot go on for now, because of another."""
@@ -290,6 +293,8 @@ class SaveRun:
             notes.append(Note("identity", {"checks": len(seen)}, {"identity": seen}))
 
         await run("identity gate", f"{self.label}: identity gate", gate)
+        if self.desk.at_gate:
+            await self.desk.at_gate(self.order.intent.save, surface, values)
         await run("re-read fields", f"{self.label}: re-read fields", reread or surface.check_fields)
         if self.desk.dry_run:
             await surface.aim(save)
@@ -352,9 +357,11 @@ class SaveRun:
         facts = {name: len(items) for name, items in paths.items()}
         facts |= {"dropped": sent.dropped, "trouble": sent.trouble, "withheld": bool(sent.withheld)}
         now = self.desk.worker.ledger.now()
+        said = rejection or await words_of(surface, _NOTICES)
         verification.screenshot = await surface.screenshot()
-        verification.notes.append(Note("click", facts, paths, verification.screenshot, now))
-        verification.screen = [text for text in (*sent.requests, sent.trouble, rejection) if text]
+        note = Note("click", facts, {**paths, "said": said}, verification.screenshot, now)
+        verification.notes.append(note)
+        verification.screen = [text for text in (said, *sent.requests, sent.trouble) if text]
         if sent.withheld:
             verification.withheld = sent.withheld
             verification.screen += sent.withheld.detail.splitlines()

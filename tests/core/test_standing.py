@@ -1,0 +1,64 @@
+import pytest
+from prefect_readback.core.standing import before_save
+from prefect_readback.core.templates import Values
+from support.judging import baseline_of, expecting, note
+
+MARKED = {"creates": {"type": "Triage", "visit": "$visit", "note": "$note"}, "once_per": ["visit"]}
+UPDATE = {"updates": {"note": "$note"}}
+MOVE = {"updates": {"balance": {"increases_by": "$amount"}}}
+
+
+def standing(*parts, **more):
+    checks = [(expecting(**keys), records) for keys, records in parts]
+    found = before_save([(check, baseline_of(check, records)) for check, records in checks], **more)
+    return f"{found.action} {found.reason or ''}".strip()
+
+
+@pytest.mark.parametrize(
+    ("keys", "records", "expected"),
+    [
+        ({"once_per": ["visit"]}, [note(1)], "go"),
+        ({"already": {"note": "$note"}}, [note(1)], "skip"),
+        ({"already": {"note": "$note"}}, [note(1, "P2")], "go"),
+        (MARKED, [note(1, visit="V1")], "skip"),
+        (MARKED, [note(1, visit="V2")], "go"),
+        (MARKED, [note(1, visit="V1", type="Lab")], "go"),
+        (MARKED, [note(1, visit="V1", note="Cou")], "halt partly_done"),
+        ({"once_per": ["mrn"]}, [note(1)], "skip"),
+        ({"once_per": ["mrn"]}, [note(1, note="Else")], "go"),
+        (UPDATE, [note(1)], "skip"),
+        (UPDATE, [note(1, note="Old")], "go"),
+        (UPDATE, [], "halt no_target"),
+        (UPDATE, [note(1), note(2)], "halt no_target"),
+        ({"deletes": True}, [], "halt no_target"),
+        ({"deletes": True}, [note(1)], "go"),
+        (MOVE, [note(1, balance=3)], "go"),
+        (MOVE, [note(1, balance="n/a")], "halt no_target"),
+    ],
+)
+def test_one_check(keys, records, expected):
+    assert standing((keys, records)) == expected
+
+
+def test_a_record_of_ours_settles_a_balance_that_cannot_speak():
+    assert standing((MARKED, [note(1, visit="V1")]), (MOVE, [note(1, balance=3)])) == "skip"
+
+
+def test_half_a_job_is_neither_skipped_nor_entered_again():
+    assert standing((MARKED, [note(1, visit="V1")]), ({}, [])) == "halt partly_done"
+
+
+def test_a_value_that_holds_does_not_skip_the_note_that_goes_with_it():
+    assert standing((UPDATE, [note(1)]), ({}, [note(1)])) == "go"
+
+
+def test_a_reopened_save_goes_past_its_earlier_record():
+    assert standing((MARKED, [note(1, visit="V1", note="Cou")]), reopened=True) == "go"
+
+
+def test_a_files_name_does_not_show_that_its_content_was_entered():
+    scan = Values({"mrn": "P1", "scan.name": "a.pdf", "scan.sha256": "ab"}, types={"scan": "file"})
+    by_name = {"values": scan, "once_per": ["scan"], "creates": {"note": "${scan.name}"}}
+    by_hash = {**by_name, "creates": {"note": "${scan.sha256}"}}
+    assert standing((by_name, [note(1, note="a.pdf")])) == "go"
+    assert standing((by_hash, [note(1, note="ab")])) == "skip"

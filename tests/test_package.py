@@ -1,0 +1,54 @@
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import prefect_readback
+import pytest
+from prefect_readback.cli.app import COMMANDS, main
+
+ROOT = Path(__file__).parents[1]
+SETUPTOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+FOLDERS = [path.parent for path in ROOT.glob("*/__init__.py")]
+
+
+def sources(pattern):
+    found = (path for folder in FOLDERS for path in folder.rglob(pattern))
+    return [path for path in found if path.is_file() and "__pycache__" not in path.parts]
+
+
+def test_every_package_is_listed():
+    names = {".".join(path.parent.relative_to(ROOT).parts) for path in sources("*.py")}
+    assert {"prefect_readback", *(f"prefect_readback.{n}" for n in names)} == set(
+        SETUPTOOLS["packages"]
+    )
+
+
+def test_every_data_file_goes_into_the_wheel():
+    packages = [path.parent for path in sources("__init__.py")]
+    patterns = SETUPTOOLS["package-data"]["*"]
+    shipped = {path for package in packages for glob in patterns for path in package.glob(glob)}
+    assert [path for path in sources("*") if path.suffix != ".py" and path not in shipped] == []
+
+
+@pytest.mark.parametrize("name", prefect_readback.__all__)
+def test_every_public_name_is_there_and_documented(name):
+    assert getattr(prefect_readback, name).__doc__
+    assert any(f"`{name}" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_and_refuses_a_wrong_flag(command, capsys):
+    assert main([command, "--help"]) == 0
+    assert f"readback {command}" in capsys.readouterr().out
+    assert main([command, "--no-such-flag"]) == 2
+
+
+def test_help_and_lint_import_nothing_heavy():
+    script = (
+        "import sys; from prefect_readback.cli.app import main; main(['--help']);"
+        f"main(['lint', {str(ROOT / 'examples/triage-note/workflow.yaml')!r}]);"
+        "print('HEAVY', *{'prefect', 'playwright', 'sqlalchemy'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1] == "HEAVY", done.stderr
