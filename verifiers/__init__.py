@@ -13,16 +13,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..core.snapshots import Record
 from .base import ReadContext, Reader, Source
 from .errors import CannotRead
 from .records import Collector
+from .settings import LocalPath
 
 __all__ = [
     "KINDS",
     "CannotRead",
     "Collector",
+    "LocalPath",
     "ReadContext",
     "Reader",
+    "Record",
     "Source",
     "parse_source",
     "source_class",

@@ -34,6 +34,11 @@ def _code(query: str) -> str:
     return _TOKEN.sub(blank, query).strip().rstrip("; \t\n")
 
 
+def sqlite_path(url: str) -> Path | None:
+    match = re.fullmatch(r"sqlite[\w+]*:///(?:file:)?([^?]+)(\?.*)?", url)
+    return match and Path(match[1])
+
+
 class Sql(Source):
     QUERY_KEYS = ("sql_query", "sql_query_params")
     PLACE_KEYS = ("url", "url_env", "url_block", "password_env", "password_block")
@@ -61,9 +66,8 @@ class Sql(Source):
             raise ValueError("give a URL such as sqlite:///app.db or postgresql://reader@host/app")
         if re.search(r"^[\w+]+://[^/@:]*:[^@]+@|[?&;](password|pwd)=", url, re.IGNORECASE):
             raise ValueError("`url` must not hold a password: use `password_env` or `url_env`")
-        if file := re.fullmatch(r"sqlite[\w+]*:///(?:file:)?([^?]+)(\?.*)?", url):
-            return f"sqlite:///{beside_the_file(Path(file[1]), info)}"
-        return url
+        path = sqlite_path(url)
+        return f"sqlite:///{beside_the_file(path, info)}" if path else url
 
     @field_validator("sql_query")
     @classmethod

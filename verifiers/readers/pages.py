@@ -25,6 +25,7 @@ from .paging import require_total
 
 Rows = list[dict[str, Any]]
 
+_LEAST_PATIENCE = 5.0
 _BUSY = '[aria-busy="true"]'
 _ONWARD = re.compile(
     r"^\W*(next( page)?|older|(load|show|view) (more|older)( \w+)?)\W*$|^\s*[›»]\s*$", re.IGNORECASE
@@ -41,7 +42,7 @@ class UiReader(Reader[UiReadback]):
     def __init__(self, source: UiReadback, context: ReadContext) -> None:
         super().__init__(source, context)
         self._host = context.browser or BrowserHost()
-        self._patience = max(source.timeout, 5.0)
+        self._patience = max(source.timeout, _LEAST_PATIENCE)
         page = source.ui_readback
         absolute = page.record_url.startswith("http")
         self._options = SurfaceOptions(

@@ -14,7 +14,7 @@ from ...core.templates import render
 from ..base import ReadContext, Reader
 from ..errors import CannotRead
 from ..records import Collector
-from ..sql import Sql
+from ..sql import Sql, sqlite_path
 from .threads import in_thread
 
 
@@ -47,6 +47,9 @@ class SqlReader(Reader[Sql]):
 
     async def _url(self) -> URL:
         given = self.source.url or await self.credentials.get(self.source, "url") or ""
+        if path := sqlite_path(given.strip()):
+            # `make_url` would decode a `%` in a folder's name.
+            return URL.create("sqlite", database=str(path))
         try:
             url = make_url(re.sub(r"^postgres(ql\+asyncpg)?:", "postgresql:", given.strip()))
         except (exc.ArgumentError, ValueError):
@@ -58,7 +61,7 @@ class SqlReader(Reader[Sql]):
 def _engine(url: URL, time_limit: float) -> Engine:
     backend = url.get_backend_name()
     if backend == "sqlite":
-        path = Path((url.database or "").removeprefix("file:")).absolute()
+        path = Path(url.database or "").absolute()
         # No pool: a connection that stays open would go on reading a file that was replaced.
         return create_engine(
             "sqlite://", creator=lambda: _open_sqlite(path, time_limit), poolclass=NullPool
