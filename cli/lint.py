@@ -57,7 +57,7 @@ def lint(
     saves, rows = [], None
     if loaded:
         findings += linting.lint(loaded, deployment)
-        saves = _saves(loaded, linting.loaded_sources(deployment))
+        saves = _saves(loaded, deployment.loaded_sources if deployment else {})
     if loaded and not broken and given != NO_INPUT_FLAGS:
         jobs, worklist = attempt("worklist", lambda: given.load(loaded)) or (None, None)
         findings += findings_of("warning", "worklist", worklist.warnings if worklist else ())

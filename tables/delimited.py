@@ -33,7 +33,8 @@ def read_delimited(text: str, file: str, wanted: Sequence[str], delimiter: str |
     try:
         rows = list(_rows(text, file, delimiter))
     except Refused:
-        rows = list(_rows(_without_padding(text, delimiter), file, delimiter))
+        text = _without_padding(_without_titles(text, delimiter, wanted), delimiter)
+        rows = list(_rows(text, file, delimiter))
     table = below_header(file, rows, wanted)
     table.delimiter = delimiter
     _set_aside_misshapen(table, rows, ends_in_newline=text.endswith(("\n", "\r")))
@@ -59,6 +60,18 @@ def _rows(text: str, file: str, delimiter: str, *, strict: bool = True) -> Itera
         raise Refused(Problem(cause, file, line)) from None
 
 
+def _top(text: str, delimiter: str) -> list[Row]:
+    """The rows among which the header is, read leniently."""
+    return list(islice(_rows(text[:500_000], "", delimiter, strict=False), HEADER_WITHIN + 1))
+
+
+def _without_titles(text: str, delimiter: str, wanted: Sequence[str]) -> str:
+    """A title is free text, and its quotes need not pair up. Its lines stay, empty."""
+    rows = _top(text, delimiter)
+    above = rows[find_header(rows, wanted)[0]].line - 1 if rows else 0
+    return "\n" * above + "".join(islice(io.StringIO(text, newline=""), above, None))
+
+
 def _without_padding(text: str, delimiter: str) -> str:
     """Drop the spaces between a closing quote and the delimiter, as in aligned columns."""
     mark = re.escape(delimiter)
@@ -68,11 +81,7 @@ def _without_padding(text: str, delimiter: str) -> str:
 
 def _fit(text: str, delimiter: str, wanted: Sequence[str]) -> tuple[int, bool, int]:
     """How well a delimiter suits: by the wanted columns, then by rows of an even width."""
-    try:
-        rows = list(islice(_rows(text[:500_000], "", delimiter, strict=False), HEADER_WITHIN + 1))
-    except Refused:
-        rows = []
-    if not rows:
+    if not (rows := _top(text, delimiter)):
         return 0, False, 0
     at, found = find_header(rows, wanted)
     width = len(rows[at].cells)

@@ -60,7 +60,7 @@ def _number(value: int | float, number_format: str) -> Typed:
         return Typed(f"{(number * 100).normalize():f}%", number)
     if number == int(number) >= 0 and (masked := _masked(int(number), number_format)):
         return Typed(masked, int(number))
-    if places := re.search(r"\.(0+)", codes):
+    if places := re.search(r"\.(0+)(?![0E])", codes):
         padded = Decimal(f"{number:.{len(places[1])}f}")
         number = padded if padded == number else number
     return Typed(f"{number:f}", int(number) if number.as_tuple().exponent == 0 else number)

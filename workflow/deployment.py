@@ -13,6 +13,7 @@ from ..core.checks import DEFAULT_SOURCE
 from ..core.errors import Problem, Refused
 from ..core.profiles import Profile
 from ..verifiers import Source, parse_source, source_class
+from ..verifiers.credentials import names_ending
 from .document import FileModel, Origin, Place, read_document
 from .settings import App, BlockRef, Compensate, Review, SecretRef, Settings
 from .validation import nearest, problems_of
@@ -38,6 +39,24 @@ class Deployment(FileModel):
     @property
     def path(self) -> Path | None:
         return self.origin.path
+
+    @property
+    def loaded_sources(self) -> dict[str, Source]:
+        """The sources that are at hand, as opposed to blocks that are still to be loaded."""
+        return {name: s for name, s in self.sources.items() if isinstance(s, Source)}
+
+    @property
+    def names_blocks(self) -> bool:
+        """Whether anything in it must be fetched from Prefect."""
+        app, sources = self.app or App(), self.loaded_sources
+        return bool(
+            self.ledger_block
+            or app.block
+            or any(secret.block for secret in app.secrets.values())
+            or len(sources) < len(self.sources)
+            or any(source.secret_blocks() for source in sources.values())
+            or any(any(names_ending(action, "_block")) for action in self.compensate.values())
+        )
 
     @cached_property
     def ledger_url(self) -> str | None:

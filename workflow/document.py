@@ -21,7 +21,7 @@ Place = tuple[str | int, ...]
 
 MAX_BYTES = 2_000_000
 # Aliases can make a small file stand for an enormous one.
-MAX_PARTS = 200_000
+MAX_PARTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class _Builder:
         if self.parts > MAX_PARTS:
             raise Refused(Problem(f"it has more than {MAX_PARTS:,} parts", self.file))
         self.lines.setdefault(place, node.start_mark.line + 1)
-        if not re.fullmatch(r"tag:yaml.org,2002:(str|seq|map|int|float|bool|null)", str(node.tag)):
+        if not re.fullmatch(r"tag:yaml.org,2002:(?!binary)[a-z]+", str(node.tag)):
             self.complain(node, "YAML tags are not read. Text that begins with `!` needs quotes")
         if isinstance(node, ScalarNode):
             return self.scalar(node)

@@ -42,16 +42,10 @@ def findings_of(level: Level, code: str, problems: Iterable[Problem]) -> list[Fi
     return [Finding(level, code, problem) for problem in problems]
 
 
-def loaded_sources(deployment: Deployment | None) -> dict[str, Source]:
-    """The sources that the file itself describes, as opposed to blocks."""
-    written = deployment.sources if deployment else {}
-    return {name: source for name, source in written.items() if isinstance(source, Source)}
-
-
 def lint(workflow: Workflow, deployment: Deployment | None) -> list[Finding]:
     """Errors are what `run` would refuse. A missing certificate is only a warning, since
     `certify` asks for a clean lint."""
-    sources = loaded_sources(deployment)
+    sources = deployment.loaded_sources if deployment else {}
     if deployment and deployment.app is None and deployment.profile is Profile.STANDARD:
         # A file with sources alone leaves the application, and perhaps the profile, to flags.
         deployment = deployment.model_copy(update={"profile": Profile.DEMO})
