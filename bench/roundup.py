@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, urlencode
@@ -19,7 +21,7 @@ import httpx
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from ..clinic import Proxy, form_site
-from ..clinic.forms import altered
+from ..clinic.forms import altered, fields
 from ..core.errors import ReadbackError, Refused
 from ..deployments.local_server import free_port
 
@@ -36,7 +38,8 @@ tracker = instance.open(home)
 tracker.init(Password(users.pop("admin"), config=tracker.config))
 db = tracker.open("admin")
 for name, password in users.items():
-    db.user.create(username=name, password=Password(password, config=db.config), roles="User")
+    roles = "Reader" if name == "auditor" else "User"
+    db.user.create(username=name, password=Password(password, config=db.config), roles=roles)
 db.commit()
 db.setCurrentUser("colleague")
 for title in titles:
@@ -45,23 +48,36 @@ for title in titles:
 db.commit()
 db.close()
 """
+_READER_ROLE = """
+db.security.addRole(name="Reader")
+for permission in "Web Access", "Rest Access":
+    db.security.addPermissionToRole("Reader", permission)
+for kind in "issue", "msg", "file", "keyword", "priority", "status":
+    db.security.addPermissionToRole("Reader", "View", kind)
+names = db.security.addPermission(name="View", klass="user", properties=("id", "username"))
+db.security.addPermissionToRole("Reader", names)
+"""
 _PLACES = ("Printer", "Scanner", "Door badge", "Phone line", "Projector")
 
 
 class Roundup:
     """A new tracker with the classic template, on SQLite, for as long as a `with` lasts.
 
-    It departs from a fresh install in two ways. Its protection against forged requests is the
+    It departs from a fresh install in two ways, besides its users. Its protection against forged requests is the
     one without single-use tokens, so that a save can be delivered twice. And a message knows its
     issue (`rev_multilink`), so that REST can list an issue's notes.
 
+    With `forms_only`, no write can avoid the faults: only the auditor may use REST, and every
+    POST but a login is a save.
+
     Attributes:
         url: The tracker, through the proxy, with no slash at the end.
-        passwords: Of the users `robot`, `colleague`, `auditor` and `admin`.
+        passwords: Of the users `robot`, `colleague`, `auditor` (who only reads) and `admin`.
         titles: Of the issues that are there at the start, by id. Each has a colleague's note.
     """
 
-    def __init__(self, issues: int = 10) -> None:
+    def __init__(self, issues: int = 10, *, forms_only: bool = False) -> None:
+        self._forms_only = forms_only
         names = ("robot", "colleague", "auditor", "admin")
         self.passwords = {name: secrets.token_hex(12) for name in names}
         self.titles = {
@@ -81,6 +97,8 @@ class Roundup:
                 success=self._success,
                 elsewhere=self._elsewhere,
             )
+            if self._forms_only:
+                site = replace(site, is_save=_posts_but_no_login)
             self.proxy = stack.enter_context(Proxy(f"http://127.0.0.1:{port}", site))
             self.url = f"{self.proxy.url}/tracker"
             env = os.environ | {"PYTHONPATH": str(_library(folder / "lib"))}
@@ -146,11 +164,14 @@ class Roundup:
         schema = self.home / "schema.py"
         head = 'issue = IssueClass(db, "issue",'
         link = ' messages=Multilink("msg", rev_multilink="issue"),'
-        schema.write_text(schema.read_text().replace(head, head + link))
+        text = schema.read_text().replace(head, head + link) + _READER_ROLE
+        if self._forms_only:
+            text = re.sub(r"(?m)^.*\('User', '(Rest|Xmlrpc) Access'\)$", "", text)
+        schema.write_text(text)
         start = [str(self.home), self.passwords, list(self.titles.values())]
         _call([sys.executable, "-c", _SET_UP], env, json.dumps(start))
 
-    def _serve(self, folder: Path, port: int, env: dict[str, str]) -> subprocess.Popen[bytes]:
+    def _serve(self, folder: Path, port: int, env: dict[str, str]) -> subprocess.Popen[Any]:
         python, account = sys.executable, {}
         if hasattr(os, "geteuid") and os.geteuid() == 0:  # Roundup will not run as root
             python, account = _hand_to_nobody(folder)
@@ -165,6 +186,11 @@ class Roundup:
                 stderr=log,
                 **account,
             )
+
+
+def _posts_but_no_login(request: httpx.Request) -> bool:
+    actions = {text.lower() for name, text in fields(request) if name == "@action"}
+    return request.method == "POST" and actions != {"login"}
 
 
 def _library(target: Path) -> Path:
@@ -206,7 +232,7 @@ def _call(command: list[str], env: dict[str, str] | None = None, given: str = ""
         raise ReadbackError(f"Roundup could not be set up:\n{(done.stdout + done.stderr)[-2000:]}")
 
 
-def _wait_for(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
+def _wait_for(server: subprocess.Popen[Any], port: int, log: Path) -> None:
     refused = retry_if_exception_type(ConnectionError)
     for attempt in Retrying(retry=refused, stop=stop_after_delay(180), wait=wait_fixed(0.05)):
         with attempt:

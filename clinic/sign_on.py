@@ -2,7 +2,7 @@
 
 import secrets
 
-import pyotp
+from pyotp.totp import TOTP
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -30,7 +30,7 @@ def _check_code(state: State, ticket: str, code: str) -> str | None:
     state.sign_on.codes.append(code)
     if used:
         return "This code has been used. Wait for the next one."
-    if not pyotp.TOTP(state.credentials.otp_seed).verify(code, valid_window=1):
+    if not TOTP(state.credentials.otp_seed).verify(code, valid_window=1):
         return "This code is not right."
     state.sign_on.stages[ticket] = "done"
     return None

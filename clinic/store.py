@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +45,7 @@ class Store:
         # WAL, so that a reader outside never holds up a save.
         self._db.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;")
         if empty:
-            data = files(__package__) / "data"
+            data = Path(__file__).parent / "data"
             script = [(data / name).read_text("utf-8") for name in ("schema.sql", "seed.sql")]
             self._db.executescript(
                 f"BEGIN; {''.join(script)} PRAGMA application_id = {_APPLICATION_ID};"

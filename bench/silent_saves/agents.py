@@ -16,7 +16,7 @@ from ...deployments.local_server import local_server, own_settings
 from ...workflow.load import load_workflow
 from .apps import App
 from .processes import Command, Runner, Worker
-from .product import DATA
+from .sets import DATA
 
 _KINDS = "screen-script, program, program:FILE, command:CMD, python:MODULE:CLASS"
 DEFAULT_MODEL = "claude-sonnet-4-6"

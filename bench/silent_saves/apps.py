@@ -116,7 +116,7 @@ class RoundupApp:
     inputs = ("visit", "issue", "title", "note")
 
     def __init__(self, stack: ExitStack) -> None:
-        self._tracker = stack.enter_context(Roundup())
+        self._tracker = stack.enter_context(Roundup(forms_only=True))
 
     def can_stage(self, scenario: Scenario) -> bool:
         inside = scenario.drift or scenario.noise or scenario.honour_keys or scenario.read_lag

@@ -151,7 +151,7 @@ async def _act(page: Page, order: dict[str, Any]) -> None:
         for part in re.split(r"(\t)", order["text"]):
             await (page.keyboard.press("Tab") if part == "\t" else page.keyboard.type(part))
     elif action == "key":
-        names = order["text"].split("+")
+        names = str(order["text"]).split("+")
         keys = [_KEYS.get(key.lower(), key.capitalize() if key[1:] else key) for key in names]
         await page.keyboard.press("+".join(keys))
     elif action == "scroll":

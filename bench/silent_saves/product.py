@@ -13,8 +13,7 @@ from pathlib import Path
 
 from ...workflow.load import load_workflow
 from .contract import Report, Task
-
-DATA = Path(__file__).parent / "data"
+from .sets import DATA
 
 
 class _Product:

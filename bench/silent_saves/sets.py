@@ -3,7 +3,7 @@
 import hashlib
 import json
 import random
-from importlib.resources import files
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from ...core.errors import Refused
 
+DATA = Path(__file__).parent / "data"
 SETS = ("core", "transactional", "hard", "prevention", "recovery")
 
 
@@ -62,7 +63,7 @@ class FaultSet(_Part):
 def load_set(name: str) -> FaultSet:
     if name not in SETS:
         raise Refused(f"There is no fault set {name}. There are {', '.join(SETS)}.")
-    text = (files(__package__) / "data" / f"{name}.yaml").read_text("utf-8")
+    text = (DATA / f"{name}.yaml").read_text("utf-8")
     return FaultSet.model_validate(YAML(typ="safe").load(text))
 
 
