@@ -1,36 +1,31 @@
 """What a reviewer reads and answers in Prefect's Resume dialog."""
 
 import base64
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from os.path import commonprefix
+from pathlib import PurePath
 from typing import Any, Literal
 
 from prefect.input import RunInput
 from pydantic import ConfigDict, Field, create_model
 
-from ..core.decisions import Decision
+from ..core.errors import Refused
 from ..core.profiles import Profile
-from ..core.states import UNSENT
+from ..ledger import halts
+from ..ledger.database import Ledger
 from ..ledger.halts import Halt
+from . import comparison, wording
+from .comparison import Remark, Table
+from .markdown import table, value, words
 
-_OPTIONS = {
-    Decision.READ_AGAIN: ("Read again", "looks at the record once more. Nothing is typed."),
-    Decision.FIXED_BY_HAND: ("I fixed it by hand, read again", "is verified if the record agrees."),
-    Decision.ACKNOWLEDGE: ("Those changes are known, read again", "leaves them out of account."),
-    Decision.SAVE_AGAIN: ("Save again", "enters it once more, if it is still not there."),
-    Decision.ACCEPT_UNVERIFIED: ("Accept as unverified", "closes it, marked as not proven."),
-    Decision.GIVE_UP: ("Give up", "closes it. It will not be entered again."),
-    Decision.REOPEN: ("Enter it again with the new values", "makes a second entry."),
-}
-_BEFORE_THE_CLICK = {
-    Decision.READ_AGAIN: ("Try again", "runs the row from its start."),
-    Decision.GIVE_UP: ("Give up", "leaves the row out."),
-}
+_MOST_TABLES = 6
+_MOST_LINES = 10
+_LONGEST_VALUE = 140
 
 
-def options(halt: Halt) -> dict[Decision, tuple[str, str]]:
-    wording = _OPTIONS | (_BEFORE_THE_CLICK if halt.entry.state in UNSENT else {})
-    return {decision: wording[decision] for decision in halt.choices}
+class Answer(RunInput):
+    model_config = ConfigDict(extra="forbid")
 
 
 def field_name(halt: Halt) -> str:
@@ -38,12 +33,8 @@ def field_name(halt: Halt) -> str:
     return f"decision_{halt.id}"
 
 
-class Answer(RunInput):
-    model_config = ConfigDict(extra="forbid")
-
-
-def form(halt: Halt, description: str) -> type[Answer]:
-    labels = tuple(label for label, _ in options(halt).values())
+def form(ledger: Ledger, halt: Halt, *, show_values: bool, complaint: str = "") -> type[Answer]:
+    labels = tuple(label for label, _ in wording.options(halt).values())
     signed = ... if halt.entry.origin.get("profile") == Profile.REGULATED else ""
     fields: dict[str, Any] = {
         field_name(halt): (Literal[labels], Field(title="Decision")),
@@ -51,49 +42,104 @@ def form(halt: Halt, description: str) -> type[Answer]:
         "reason": (str, Field(signed, title="Reason")),
     }
     model = create_model("Review", __base__=Answer, **fields)
-    model._description = description
+    # Whichever is stricter: the deployment as it is now, or as it was when the row ran.
+    show_values = show_values and halt.entry.origin.get("show_values", True)
+    screenshot = halts.screenshot(ledger, halt) if show_values else None
+    model._description = describe(halt, show_values, screenshot, complaint)
     return model
 
 
-def decision_of(halt: Halt, answer: Answer) -> tuple[Decision, str, str]:
-    """The decision, the reviewer's name and the reason."""
-    given = answer.model_dump()
-    by_label = {label: decision for decision, (label, _) in options(halt).items()}
-    return by_label[given[field_name(halt)]], given["name"], given["reason"]
+def take(ledger: Ledger, halt: Halt, answer: Mapping[str, Any], flow_run_id: str) -> str:
+    """Put an answer into the ledger. Gives the reason if it was not taken."""
+    by_label = {label: decision for decision, (label, _) in wording.options(halt).items()}
+    decision = by_label.get(str(answer.get(field_name(halt))))
+    if decision is None:
+        return "Choose a decision from the list."
+    by, why = (str(answer.get(name) or "") for name in ("name", "reason"))
+    try:
+        halts.decide(ledger, halt.id, decision, by=by, why=why, facts={"flow_run": flow_run_id})
+    except Refused as refusal:
+        return str(refusal)
+    return ""
 
 
-def code(text: object) -> str:
-    """A value as inline code, where it can be neither a link, an image nor markup."""
-    flat = " ⏎ ".join(str(text).splitlines())[:300] or " "
-    fence = "`" * (1 + max(map(len, re.findall("`+", flat)), default=0))
-    return f"{fence} {flat} {fence}"
-
-
-def describe(
-    halt: Halt, *, show_values: bool, screenshot: bytes | None, complaint: str = ""
-) -> str:
-    sent = halt.entry.state not in UNSENT
-    lines = [f"**{code(complaint)}**"] if complaint else []
-    lines.append(f"**Row {halt.entry.origin.get('row') or 1}** of {code(halt.entry.workflow)}")
-    lines.append("Something may have been written." if sent else "Nothing was written.")
-    lines.append(code(halt.message))
+def describe(halt: Halt, show_values: bool, screenshot: bytes | None, complaint: str = "") -> str:
+    advice = wording.advice(halt)
+    parts = [f"> **Your answer was not taken.** {words(complaint)}"] if complaint else []
+    parts += [
+        f"### {advice.headline}",
+        f"{words(halt.message)} **{wording.written(halt)}**",
+        _place(halt, show_values),
+    ]
     if show_values:
-        lines += _values(halt.detail)
-    lines += [f"- **{label}** {what}" for label, what in options(halt).values()]
+        parts += _evidence(halt)
+    else:
+        parts.append("Values are not shown here. The row is in the worklist, and in the report.")
+    parts += [f"*Not checked:* {words(spot)}" for spot in halt.detail.get("blind_spots", ())]
+    parts.append(f"**What to do.** {advice.next_step}")
+    parts.append("\n".join(f"- **{name}** {does}" for name, does in wording.options(halt).values()))
     if show_values and screenshot:
-        lines.append(
-            f"![The screen](data:image/jpeg;base64,{base64.b64encode(screenshot).decode()})"
-        )
-    return "\n\n".join(lines)
+        kind = "png" if screenshot.startswith(b"\x89PNG") else "jpeg"
+        picture = f"data:image/{kind};base64,{base64.b64encode(screenshot).decode()}"
+        parts.append(f"The screen at the time:\n\n![The screen at the time]({picture})")
+    return "\n\n".join(parts)
 
 
-def _values(detail: Mapping[str, Any]) -> Iterator[str]:
-    for check in detail.get("meant", ()):
-        yield "**Meant**"
-        for fields in (check["where"], *check["records"], check["sets"]):
-            yield from (f"{code(name)} {code(text)}" for name, text in fields.items())
-    for finding in detail.get("findings", ())[:5]:
-        yield f"**Record** {code(finding['id'])}: {finding['reason']}"
-        fields = finding.get("after") or finding.get("before") or {}
-        yield from (f"{code(name)} {code(text)}" for name, text in fields.items())
-    yield from map(code, detail.get("screen", ()))
+def _place(halt: Halt, show_values: bool) -> str:
+    """Which row this is, in the terms that the person who made the worklist knows."""
+    entry, origin = halt.entry, halt.entry.origin
+    when = datetime.fromtimestamp(halt.opened_at).astimezone().strftime("%d %b %H:%M %Z")
+    row = f"line {origin['line']}" if origin.get("line") else f"row {origin.get('row') or 1}"
+    if origin.get("worklist"):
+        row += f" of {words(PurePath(origin['worklist']).name)}"
+    place = f"{words(entry.workflow)}, {row}, {when} (receipt {entry.id})"
+    values = entry.values
+    if not (show_values and values):
+        return place
+    short = {name: text for name, text in values.text.items() if 0 < len(text) <= 30}
+    named = (f"{words(name)}\xa0{value(text)}" for name, text in list(short.items())[:6])
+    return f"{place}\\\n{' · '.join(named)}" if short else place
+
+
+def _evidence(halt: Halt) -> Iterator[str]:
+    found = list(comparison.tables(halt.detail, halt.reason))
+    for item in found[:_MOST_TABLES]:
+        yield from _table(item)
+    if len(found) > _MOST_TABLES:
+        yield f"*{len(found) - _MOST_TABLES} more records are in the receipt.*"
+    # After a click these lines are requests, which help only where nothing else explains.
+    if not found and (screen := [line.strip() for line in halt.detail.get("screen", ())]):
+        yield "\\\n".join(value(line[:300]) for line in screen[:_MOST_LINES])
+
+
+def _table(item: Table) -> Iterator[str]:
+    if item.caption:
+        ids = [value(name[:60]) if name else "with no id" for name in item.records[:_MOST_LINES]]
+        yield item.caption.format(", ".join(ids))
+    # What is wrong is never among the lines that are left out.
+    kept = sorted(range(len(item.lines)), key=lambda at: not item.lines[at].wrong)[:_MOST_LINES]
+    rows = [
+        [f"**✗\xa0{words(line.name)}**" if line.wrong else words(line.name), *_cells(line.cells)]
+        for line in (item.lines[at] for at in sorted(kept))
+    ]
+    if rows and item.columns:
+        yield table(["Field", *item.columns], rows)
+    elif rows:
+        yield "\\\n".join(f"{name}: {cell}" for name, cell in rows)
+    if len(item.lines) > len(kept):
+        yield f"*{len(item.lines) - len(kept)} more lines are in the receipt.*"
+
+
+def _cells(cells: Sequence[str]) -> list[str]:
+    """Long values are cut to the part where they begin to differ."""
+    texts = [cell for cell in cells if not isinstance(cell, Remark)]
+    agree = len(commonprefix(texts)) if len(set(texts)) > 1 else 0
+    start = agree - 40 if agree > _LONGEST_VALUE - 40 else 0
+
+    def shown(cell: str) -> str:
+        if isinstance(cell, Remark):
+            return f"*{cell}*"
+        more = len(cell) > start + _LONGEST_VALUE
+        return "…" * bool(start) + value(cell[start : start + _LONGEST_VALUE]) + "…" * more
+
+    return [shown(cell) for cell in cells]

@@ -1,71 +1,81 @@
 """Pausing a flow run for one halt, until a person decides it in the UI or anywhere else."""
 
 import asyncio
+import secrets
 from contextlib import suppress
 from uuid import UUID
 
+import httpx
 from prefect.client.orchestration import get_client
 from prefect.exceptions import FlowPauseTimeout
 from prefect.flow_runs import apause_flow_run
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 
-from ..core.errors import Refused
 from ..ledger import halts
 from ..ledger.database import Ledger, LedgerUnavailable
 from ..ledger.halts import Halt
 from ..workflow.deployment import Review
-from . import dialog
+from . import dialog, wording
 from .plan import Listener
 
 
-def link_to(flow_run_id: str) -> str | None:
+def link_to(flow_run_id: object) -> str | None:
     base = get_current_settings().ui_url
     return base and f"{base.rstrip('/').removesuffix('/v2')}/v2/runs/flow-run/{flow_run_id}"
 
 
+def new_key(halt: Halt) -> str:
+    """Prefect replays the answer to a key that it has seen, so no key is used twice."""
+    return f"h-{halt.id}-{secrets.token_hex(4)}"
+
+
 async def pause_for(ledger: Ledger, halt: Halt, review: Review, listener: Listener) -> Halt:
-    """The halt afterwards. It is still open if nobody answered in time."""
-    run_id = str(flow_run.get_id())
-    complaint, asked = "", 0
+    """The halt afterwards. It is still open if nobody answered in time, or the run was ended."""
+    run_id, complaint = str(flow_run.get_id()), ""
     while halt.is_open:
-        asked += 1
-        screenshot = halts.screenshot(ledger, halt)
-        text = dialog.describe(
-            halt, show_values=review.show_values, screenshot=screenshot, complaint=complaint
-        )
+        form = dialog.form(ledger, halt, show_values=review.show_values, complaint=complaint)
         halts.offer(ledger, halt.id, run_id)
         listener.pausing(halt, link_to(run_id))
-        watching = asyncio.create_task(_resume_when_closed(ledger, halt, run_id))
+        key = new_key(halt)
+        pause = asyncio.create_task(
+            apause_flow_run(form, timeout=max(1, int(review.timeout)), poll_interval=1, key=key)
+        )
+        watch = asyncio.create_task(_watch(ledger, halt, UUID(run_id)))
         try:
-            # Prefect replays the answer to a key that it has seen, so no key is used twice.
-            answer = await apause_flow_run(
-                dialog.form(halt, text),
-                timeout=int(review.timeout),
-                poll_interval=1,
-                key=f"h-{halt.id}-{flow_run.get_run_count()}-{asked}",
-            )
-        except FlowPauseTimeout:
+            await asyncio.wait((pause, watch), return_when=asyncio.FIRST_COMPLETED)
+            if not pause.done():
+                listener.announce("The paused run was cancelled. The halt waits in the ledger.")
+                return halts.get(ledger, halt.id)
+            answer = pause.result()
+        except (FlowPauseTimeout, httpx.HTTPError) as error:
+            late = isinstance(error, FlowPauseTimeout)
+            cause = "Nobody answered in time" if late else "The Prefect server was lost"
+            listener.announce(f"{cause}. The halt waits in the ledger.")
             return halts.get(ledger, halt.id)
+        except ValueError:  # it was set Running without the dialog, so there is no answer
+            answer = None
         finally:
-            watching.cancel()
-        try:
-            if answer is not None:
-                decision, by, why = dialog.decision_of(halt, answer)
-                halts.decide(ledger, halt.id, decision, by=by, why=why, facts={"flow_run": run_id})
-        except Refused as refusal:
-            complaint = str(refusal)
+            pause.cancel()
+            watch.cancel()
+        complaint = dialog.take(ledger, halt, answer.model_dump() if answer else {}, run_id)
         halt = halts.get(ledger, halt.id)
     return halt
 
 
-async def _resume_when_closed(ledger: Ledger, halt: Halt, run_id: str) -> None:
-    """The answer sent here is never acted on, since a closed halt takes no decision."""
-    label, _ = next(iter(dialog.options(halt).values()))
+async def _watch(ledger: Ledger, halt: Halt, run_id: UUID) -> None:
+    """Resume the run once its halt is closed elsewhere, and return if the run is ended in the UI.
+
+    The answer sent here is never acted on, since a closed halt takes no decision.
+    """
+    label, _ = next(iter(wording.options(halt).values()))
     answer = {dialog.field_name(halt): label, "name": "", "reason": ""}
-    while True:
-        await asyncio.sleep(1)
-        with suppress(LedgerUnavailable):
-            if not halts.get(ledger, halt.id).is_open:
-                async with get_client() as client:
-                    await client.resume_flow_run(UUID(run_id), run_input=answer)
+    async with get_client() as client:
+        while True:
+            await asyncio.sleep(1)
+            with suppress(LedgerUnavailable, httpx.HTTPError):
+                state = (await client.read_flow_run(run_id)).state
+                if state and (state.is_final() or state.is_cancelling()):
+                    return
+                if not halts.get(ledger, halt.id).is_open:
+                    await client.resume_flow_run(run_id, run_input=answer)

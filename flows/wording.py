@@ -1,0 +1,135 @@
+"""A halt in a clerk's words: what happened, whether anything was written, and what to do."""
+
+from dataclasses import dataclass
+
+from ..core.decisions import Decision
+from ..core.states import UNSENT
+from ..ledger.halts import Halt
+
+
+@dataclass(frozen=True)
+class Advice:
+    headline: str
+    next_step: str
+
+
+_ASK = "ask whoever set this up"
+_BEFORE_THE_CLICK = {
+    "identity": Advice(
+        "The right record was not found",
+        "Look the record up in the application. If you can put it right there, do so and try "
+        "again. If the worklist is wrong, give this row up and send a corrected one.",
+    ),
+    "field": Advice(
+        "The form did not keep a value",
+        "If the value is too long for the form, or not allowed there, give this row up and send "
+        "a corrected one. Otherwise try again.",
+    ),
+    "unreadable": Advice(
+        "The records could not be read",
+        f"Nothing is saved unless it can be checked. Try again, and if this comes back, {_ASK}.",
+    ),
+    "lookup": Advice(
+        "The search did not give exactly one record",
+        "Look the record up in the application. Put it right there and try again, or give this "
+        "row up and send a corrected one.",
+    ),
+    "no_target": Advice(
+        "It is not clear which record to change",
+        "Look the record up in the application. Put it right there and try again, or give this "
+        "row up and send a corrected one.",
+    ),
+    "partly_done": Advice(
+        "Part of this was entered before",
+        "Finish it by hand in the application and try again, which then enters nothing.",
+    ),
+    "unguarded_write": Advice(
+        "A step wrote something before the save",
+        "Look in the application for a draft or a half-made entry, and remove it. Then try again.",
+    ),
+    "unfinished": Advice(
+        "The row was only partly entered",
+        "Try again: what was saved is not repeated. Or finish it by hand, and give it up here.",
+    ),
+}
+_AFTER_THE_CLICK = {
+    "absent": Advice(
+        "The entry is not in the record",
+        "Look in the application. If it is there after all, read again. If not, save again.",
+    ),
+    "wrong_values": Advice(
+        "The entry was saved wrongly",
+        "Correct it in the application. Then say here that you fixed it by hand.",
+    ),
+    "duplicate": Advice(
+        "The entry was saved more than once",
+        "Remove the extra copy in the application. Then say here that you fixed it by hand.",
+    ),
+    "wrong_record": Advice(
+        "The entry reached the wrong record",
+        "In the application, remove it from the wrong record, and see that the right one has it. "
+        "Then say here that you fixed it by hand.",
+    ),
+    "collateral": Advice(
+        "Something else was lost or altered",
+        "If a colleague meant that change, say that it is known. Otherwise put it back in the "
+        "application, and say here that you fixed it by hand.",
+    ),
+    "unexplained": Advice(
+        "Another new entry appeared beside this one",
+        "If a colleague made it, say that it is known. Otherwise remove it in the application, "
+        "and say here that you fixed it by hand.",
+    ),
+    "unreadable": Advice(
+        "The save could not be checked",
+        f"Do not enter it by hand: it may be there. Read again, and if this comes back, {_ASK}.",
+    ),
+    "changed": Advice(
+        "This was entered before, with other values",
+        "To correct the first entry, edit it in the application and give this row up.",
+    ),
+}
+_OTHER = Advice("This row needs a look", "Compare it with the application before you decide.")
+
+_OPTIONS = {
+    Decision.READ_AGAIN: ("Read again", "checks the record once more, and types nothing."),
+    Decision.FIXED_BY_HAND: ("I fixed it by hand, read again", "passes if the record agrees."),
+    Decision.ACKNOWLEDGE: ("Those changes are known, read again", "leaves them out of account."),
+    Decision.SAVE_AGAIN: ("Save again", "enters it once, and only if it is still not there."),
+    Decision.ACCEPT_UNVERIFIED: ("Accept as unverified", "closes it, marked as not proven."),
+    Decision.GIVE_UP: ("Give up", "closes it as not done. Nothing is undone."),
+    Decision.REOPEN: ("Enter it again with the new values", "makes a second entry."),
+}
+_OPTIONS_BEFORE_THE_CLICK = {
+    Decision.READ_AGAIN: ("Try again", "runs the row again, with every check."),
+    Decision.GIVE_UP: ("Give up", "leaves the row out."),
+}
+
+
+def advice(halt: Halt) -> Advice:
+    if halt.entry.state in UNSENT:
+        return _BEFORE_THE_CLICK.get(halt.reason, _OTHER)
+    if Decision.SAVE_AGAIN in halt.choices:  # also a click that was held back
+        return _AFTER_THE_CLICK["absent"]
+    if halt.reason == "absent":  # one check of several
+        return Advice(
+            "Only part of the entry can be seen", _AFTER_THE_CLICK["wrong_values"].next_step
+        )
+    return _AFTER_THE_CLICK.get(halt.reason, _OTHER)
+
+
+def written(halt: Halt) -> str:
+    if halt.reason == "changed":
+        return "Nothing new was written."
+    if halt.entry.state not in UNSENT:
+        return "Save was pressed, so something may have been written."
+    return {
+        "unguarded_write": "Save was not pressed, but an earlier step wrote something.",
+        "unfinished": "This save was not sent, though an earlier one of the row was.",
+    }.get(halt.reason, "Nothing was written.")
+
+
+def options(halt: Halt) -> dict[Decision, tuple[str, str]]:
+    """For each decision that is safe, its label and what it does."""
+    wording = _OPTIONS | (_OPTIONS_BEFORE_THE_CLICK if halt.entry.state in UNSENT else {})
+    return {decision: wording[decision] for decision in halt.choices}
