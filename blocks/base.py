@@ -70,7 +70,8 @@ class SourceBlock(StrictBlock, ABC):
 
     def settings(self, hold: Hold) -> dict[str, Any]:
         """The keys of the source, as a deployment file would have them."""
-        own = self.model_dump(exclude={"options"}, exclude_defaults=True, exclude_none=True)
+        fields = type(self).model_fields.keys() - {"options"}
+        own = self.model_dump(include=fields, exclude_defaults=True, exclude_none=True)
         return {**without(own, _PREFECTS_OWN), **self.options}
 
     def to_source(self) -> Source:

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from ..core.baseline import usable
-from ..core.checks import Check
+from ..core.checks import Check, Expectation
 from ..core.compare import as_text, tidy
 from ..core.errors import Stop
-from ..core.snapshots import Reading, Snapshot, Unreadable, value_of
+from ..core.snapshots import Reading, Record, Snapshot, Unreadable, value_of
 from ..core.steps import Lookup
 from ..core.templates import Values
 from .base import Reader, since_now
@@ -42,7 +42,7 @@ async def look_up(
     reading = await poll(read, lambda seen: isinstance(seen, Snapshot), reader.source.timeout)
     if isinstance(reading, Unreadable):
         raise Stop("unreadable", f"{lookup.source} could not be read: {reading.cause}")
-    found = [record for record in reading.records if scope.in_scope(record.fields)]
+    found = [record for record in reading.records if _answers_to(scope, record)]
     sought = "  looked for  " + ", ".join(f"{name} = {text}" for name, text in scope.where.items())
     if len(found) != 1:
         summary = f"the lookup in {lookup.source} needs exactly one match, and has {len(found)}"
@@ -52,3 +52,13 @@ async def look_up(
         summary = f"the match in {lookup.source} has no {', '.join(blank)}"
         raise Stop("lookup", summary, sought)
     return kept
+
+
+def _answers_to(scope: Expectation, record: Record) -> bool:
+    """A patient with a former MRN beside the present one is a match for either."""
+
+    def has(name: str, text: str) -> bool:
+        value, fits = value_of(record.fields, name), scope.fitting({name: text})
+        return any(fits({name: item}) for item in (value if isinstance(value, list) else [value]))
+
+    return all(has(name, text) for name, text in scope.where.items())

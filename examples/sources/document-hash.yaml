@@ -1,0 +1,5 @@
+effects:
+  kind: document-hash
+  root: drop/letters
+  pattern: "${mrn}/*"
+  wide: {pattern: "*/*"}
