@@ -238,7 +238,7 @@ class Actions:
         )
         if found and element is None:
             raise NotYet("the target keeps being replaced")
-        self.tabs.before_action(dialog)
+        self.tabs.dialogs.expected = dialog
         if not await self.strike(plan, frame, element, self.options.timeout):
             raise NotYet("the target keeps being replaced")
         if veto := await guard.veto():

@@ -23,6 +23,10 @@ from .writes import Writes
 __all__ = ["DomSurface", "SurfaceOptions", "located"]
 
 
+_IS_AN_ERROR_PAGE = """location.protocol === "chrome-error:"
+    || performance.getEntriesByType("navigation")[0]?.responseStatus >= 500"""
+
+
 class _Session:
     def __init__(self, page: Page, options: SurfaceOptions) -> None:
         self.tabs = Tabs(page)
@@ -65,6 +69,10 @@ class DomSurface:
     @property
     def unguarded_writes(self) -> Sequence[str]:
         return tuple(self._session.writes.unguarded) if self._session else ()
+
+    @property
+    def sent_a_draft(self) -> bool:
+        return self._session is not None and self._session.writes.sent_a_draft
 
     async def _start(self) -> _Session:
         if self._host is None:
@@ -130,6 +138,7 @@ class DomSurface:
         session.tabs.dialogs.forget()
         session.writes.unguarded.clear()
         session.writes.blocked.clear()
+        session.writes.sent_a_draft = False
 
     @contextmanager
     def signing_in(self) -> Iterator[None]:
@@ -139,6 +148,23 @@ class DomSurface:
         finally:
             # The session learns of this at its next call, since the last request may be under way.
             self._signing_in = False
+
+    @contextmanager
+    def standing_by(self) -> Iterator[None]:
+        """Inside, an attached page is its owner's. Only its requests are still watched."""
+        assert self._session is not None
+        tabs = self._session.tabs
+        before, tabs.standing_by = tabs.standing_by, True
+        try:
+            yield
+        finally:
+            tabs.standing_by = before
+
+    async def is_down(self) -> bool:
+        with suppress(StepFailed):
+            async with plain_errors(10):
+                return await self.page.evaluate(_IS_AN_ERROR_PAGE)
+        return False
 
     async def perform(self, step: Step) -> None:
         async with self._working((step.wait_for and step.wait_for.timeout) or 0) as session:
@@ -172,7 +198,7 @@ class DomSurface:
             raise StepFailed("only http and https addresses can be opened", f"  {address}")
         await session.actions.check_fields(blur=False)
         session.actions.fields.forget()
-        session.tabs.before_action()
+        session.tabs.dialogs.expected = None
         for last in (False, True):
             try:
                 await session.tabs.page.goto(address, wait_until="domcontentloaded")

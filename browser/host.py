@@ -43,6 +43,10 @@ _IN_PLAYWRIGHTS_CACHE = (
     "chromium-*/chrome-linux*/chrome",
     "chromium-*/chrome-mac*/*.app/Contents/MacOS/*",
     "chromium-*/chrome-win*/chrome.exe",
+)
+# The build without a window starts in half the time, and takes less work for each page.
+_SHELLS_ON_PATH = ("chromium-headless-shell", "chrome-headless-shell")
+_SHELLS_IN_PLAYWRIGHTS_CACHE = (
     "chromium_headless_shell-*/*/*headless[-_]shell",
     "chromium_headless_shell-*/*/*headless[-_]shell.exe",
 )
@@ -65,24 +69,31 @@ Get one in any of these ways:
 Or name one that you have, in {SETTING} or as `app.browser` in the deployment file."""
 
 
-def find_browser(executable: str | Path | None = None) -> str:
+def find_browser(executable: str | Path | None = None, *, headless: bool = True) -> str:
     """The path of the browser to use: the one that is named, or else the first that is found."""
     if named := str(executable or os.environ.get(SETTING, "")):
         if found := shutil.which(os.path.expanduser(named)):
             return found
         origin = "app.browser" if executable else SETTING
         raise Refused(f"{origin} names {named}, which is not a program that can be run.")
-    for candidate in _candidates():
+    for candidate in _candidates(headless):
         if (found := shutil.which(candidate)) and not _only_asks_for_a_snap(found):
             return found
     raise Refused(f"No Chromium, Chrome or Edge was found. {HOW_TO_GET_ONE}")
 
 
-def _candidates() -> Iterator[str]:
+def _candidates(headless: bool) -> Iterator[str]:
+    if headless:
+        yield from _SHELLS_ON_PATH
+        yield from _downloaded(_SHELLS_IN_PLAYWRIGHTS_CACHE)
     yield from _ON_PATH
     for place in _USUAL_PLACES:
         yield os.path.expandvars(os.path.expanduser(place))
-    for pattern in _IN_PLAYWRIGHTS_CACHE:
+    yield from _downloaded(_IN_PLAYWRIGHTS_CACHE)
+
+
+def _downloaded(patterns: tuple[str, ...]) -> Iterator[str]:
+    for pattern in patterns:
         yield from map(str, sorted(_playwrights_cache().glob(pattern), key=_numbers, reverse=True))
 
 
@@ -118,7 +129,8 @@ class BrowserHost:
     async def browser(self) -> Browser:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
-                self._browser = await self._launch(find_browser(self._executable))
+                path = find_browser(self._executable, headless=self._headless)
+                self._browser = await self._launch(path)
             return self._browser
 
     async def _launch(self, path: str) -> Browser:

@@ -16,7 +16,11 @@ PACKAGE_LIMIT = 900
 
 _PLAYWRIGHT = (sys.executable, "-m", "playwright")
 _PACKAGE_MANAGERS = {
-    "apt-get": ("update -qq", "install -qq -y --no-install-recommends chromium fonts-liberation"),
+    "apt-get": (
+        "update -qq",
+        "install -qq -y --no-install-recommends chromium fonts-liberation",
+        "install -qq -y --no-install-recommends chromium-headless-shell",  # not in every release
+    ),
     "dnf": ("install -y chromium",),
     "zypper": ("--non-interactive install chromium",),
     "pacman": ("-S --needed --noconfirm chromium",),

@@ -93,7 +93,7 @@ class Saving:
         aim, dialogs = self._aim, self._tabs.dialogs
         self._aim = None
         dispatch = self._writes.dispatch(permit, aim.frame.page.url, aim.frame.url)
-        self._tabs.before_action(self.save.action.dialog)
+        dialogs.expected = self.save.action.dialog
         dialogs.after_save, dialogs.alerts = True, 0
         trouble = withheld = None
         try:

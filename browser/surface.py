@@ -54,6 +54,15 @@ class Surface(Protocol):
         """Writing requests since `begin_row` that were no save, draft, search or sign-in."""
         ...
 
+    @property
+    def sent_a_draft(self) -> bool:
+        """Whether a request that fits `drafts` has left since `begin_row`."""
+        ...
+
+    async def is_down(self) -> bool:
+        """Whether the page is known to be the browser's or the server's error page."""
+        ...
+
     async def begin_row(self, *, fresh: bool = False) -> None:
         """Forget the last row's fields and tabs. `fresh` also replaces the page, and the
         browser if it has crashed."""

@@ -1,9 +1,9 @@
 """The tabs of one browser session, and the dialogs that they bring up."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from time import monotonic
+from time import time
 from typing import Any
 
 from playwright.async_api import Dialog as BrowserDialog
@@ -15,6 +15,11 @@ from ..core.steps import Dialog
 from .waiting import Activity
 
 _WAIT_FOR_A_TAB = 5.0
+
+
+async def _reply(dialog: BrowserDialog, accept: bool) -> None:
+    with suppress(Error):
+        await (dialog.accept(dialog.default_value) if accept else dialog.dismiss())
 
 
 class Dialogs:
@@ -42,8 +47,7 @@ class Dialogs:
                 "and it was cancelled; name its text under `dialog`",
                 f"  it said  {text}",
             )
-        with suppress(Error):
-            await (dialog.accept(dialog.default_value) if accept else dialog.dismiss())
+        await _reply(dialog, accept)
 
     def check(self) -> None:
         unexpected, self._unexpected = self._unexpected, None
@@ -63,16 +67,18 @@ class Tabs:
         self.dialogs = Dialogs()
         self.navigations = 0
         self.socket_frames = 0
+        self.standing_by = False
+        """The page's owner is at work on it. New tabs and dialogs are then not ours."""
         self._pages: list[Page] = []
         self._crashed: set[Page] = set()
         self._new_tab = asyncio.Event()
         self._listeners: list[tuple[Any, str, Callable[..., Any]]] = []
+        self._adopted_at = 0.0
+        self._callers: list[Page] = []
         self._adopt(page)
-        self._new_tab.clear()
         self.listen(self.context, "request", self._on_request)
         self.listen(self.context, "requestfinished", self.activity.ended)
         self.listen(self.context, "requestfailed", self.activity.ended)
-        self.listen(self.context, "dialog", self._on_dialog)
 
     def listen(self, source: Any, event: str, listener: Callable[..., Any]) -> None:
         source.on(event, listener)
@@ -90,16 +96,18 @@ class Tabs:
         def count_navigation(frame: Frame) -> None:
             self.navigations += frame.parent_frame is None
 
-        self._pages.append(page)
+        (self._callers if self.standing_by else self._pages).append(page)
+        self._adopted_at = time()
         self._new_tab.set()
         self.listen(page, "popup", self._adopt)
+        self.listen(page, "dialog", lambda dialog: self._on_dialog(page, dialog))
         self.listen(page, "crash", lambda _: self._crashed.add(page))
         self.listen(page, "close", lambda _: self._on_close(page))
         self.listen(page, "framenavigated", count_navigation)
         self.listen(page, "websocket", lambda socket: socket.on("framesent", count_frame))
 
     def _on_close(self, page: Page) -> None:
-        self._pages.remove(page)
+        (self._pages if page in self._pages else self._callers).remove(page)
         self._crashed.discard(page)
         self._listeners = [entry for entry in self._listeners if entry[0] is not page]
         self.activity.forget()
@@ -107,7 +115,7 @@ class Tabs:
     def owns(self, request: Request) -> bool:
         """A caller's own context may have other pages, with other work."""
         try:
-            return request.frame.page in self._pages
+            return request.frame.page in (*self._pages, *self._callers)
         except Error:
             return True  # a new tab's first request, or a service worker's, has no frame
 
@@ -118,10 +126,12 @@ class Tabs:
                     self.activity.forget()
             self.activity.began(request)
 
-    async def _on_dialog(self, dialog: BrowserDialog) -> None:
-        page = dialog.page
-        if page is None or page in self._pages or await page.opener() in self._pages:
-            await self.dialogs.answer(dialog)
+    def _on_dialog(self, page: Any, dialog: BrowserDialog) -> Awaitable[None] | None:
+        if not self.standing_by:
+            return self.dialogs.answer(dialog)
+        # Playwright cancels a dialog only if nobody listens, and has no public way to ask who does.
+        listeners = sum(x._impl_obj.listener_count("dialog") for x in (page, page.context))
+        return _reply(dialog, dialog.type == "beforeunload") if listeners == 1 else None
 
     @property
     def alive(self) -> bool:
@@ -133,20 +143,14 @@ class Tabs:
             raise BrowserGone("the page or the browser closed")
         return self._pages[-1]
 
-    def before_action(self, dialog: Dialog | None = None) -> None:
-        self._new_tab.clear()
-        self.dialogs.expected = dialog
-
-    async def note(self, pulse: dict[str, Any]) -> bool:
-        """Take in what a frame says of itself. True if it has opened a tab, which is now ours."""
+    async def note(self, pulse: dict[str, Any]) -> None:
+        """Take in what a frame says of itself, and wait for a tab that it has just opened."""
         self.activity.note(pulse)
-        if not pulse["opened"]:
-            return False
-        began = monotonic()
-        # A link to a download looks just the same, and its tab never comes.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._new_tab.wait(), _WAIT_FOR_A_TAB)
-        return monotonic() - began < _WAIT_FOR_A_TAB
+        if pulse["opened"] and pulse["opened"] > self._adopted_at:
+            self._new_tab.clear()
+            # A link to a download looks just the same, and its tab never comes.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._new_tab.wait(), _WAIT_FOR_A_TAB)
 
     async def replace(self) -> None:
         """Start again with a blank tab. Cookies stay, and so the session does."""

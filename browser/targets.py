@@ -104,11 +104,11 @@ class Finder:
         scope = await self._scope(target)
         frame, given = await self._candidates(target, scope)
         kind = target.by
-        columns = getattr(target, "columns", ())
         spec = {"kind": kind, "name": getattr(target, kind or "css"), **flags}
         asked = {**spec, "within": scope and scope.id, "rows": bool(target.in_row)}
-        reply = await call(frame, "look", {**asked, "columns": list(columns)}, given)
-        if await self._tabs.note(reply["pulse"]) and frame.page is not self._tabs.page:
+        reply = await call(frame, "look", {**asked, "columns": list(target.columns)}, given)
+        await self._tabs.note(reply["pulse"])
+        if frame.page is not self._tabs.page and not isinstance(given, list):
             return await self.all(target, any_row=any_row, **flags)
         plain = not (scope or target.in_row or target.nth or isinstance(given, list))
         seals, evidence = (scope.seals, scope.evidence) if scope else ((), ())
@@ -204,7 +204,7 @@ def _rows(found: Sequence[Found]) -> list[list[str]]:
 def _in_their_columns(target: Target, columns: list[list[str] | None] | None) -> bool:
     if columns is None:
         return True
-    names = getattr(target, "columns", ())
+    names = target.columns
     return all(
         identity.shows(
             [value for value, other in zip(target.in_row, names, strict=True) if other == name],

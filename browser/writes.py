@@ -153,6 +153,7 @@ class Writes:
     def __init__(self, tabs: Tabs, options: SurfaceOptions) -> None:
         self.unguarded: list[str] = []
         self.blocked: list[str] = []
+        self.sent_a_draft = False
         self.signing_in = False
         self._tabs = tabs
         self._options = options
@@ -180,6 +181,8 @@ class Writes:
         return self._options.block_unguarded or self._unsent_on == self._tabs.navigations
 
     def _on_request(self, request: Request) -> None:
+        if self._could_write(request) and fits(request, self._options.drafts, self._options):
+            self.sent_a_draft = True
         if self._dispatch is None and not self._blocking and self._is_unguarded(request):
             self.unguarded.append(_name(request, self._origins(*self._shown())))
 

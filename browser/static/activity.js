@@ -4,7 +4,7 @@ const timers = new Map();
 const firings = new Map();
 const recurring = new Set();
 let changedAt = performance.now();
-let openedTab = false;
+let tabOpenedAt = null;
 
 // Clocks and pollers set the same timer for ever, and are no reason to wait.
 function fired(key) {
@@ -44,14 +44,14 @@ function opensTab(name) {
 }
 
 wrap("open", (native, _, values) => {
-  openedTab ||= opensTab(values[1] || "_blank");
+  if (opensTab(values[1] || "_blank")) tabOpenedAt = Date.now() / 1000;
   return native(...values);
 });
 
 function noteTab(event) {
   const source = event.type === "submit" ? event.target : event.target.closest?.("a[href]:not([download])");
   const name = event.submitter?.getAttribute("formtarget") ?? source?.getAttribute("target");
-  if (!event.defaultPrevented && opensTab(name)) openedTab = true;
+  if (!event.defaultPrevented && opensTab(name)) tabOpenedAt = Date.now() / 1000;
 }
 
 const newAction = () => firings.clear();
@@ -64,8 +64,8 @@ function watchActivity() {
 }
 
 function pulse() {
-  const opened = openedTab;
-  openedTab = false;
+  const opened = tabOpenedAt;
+  tabOpenedAt = null;
   return {
     loading: document.readyState === "loading",
     timer: timers.size ? Math.min(...timers.values()) / 1000 : null,

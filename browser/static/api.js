@@ -94,7 +94,7 @@ const api = {
 
   // Whether the guard stopped the action. Once it has, or the action has begun, its work is done.
   veto() {
-    const veto = guard?.veto ?? null;
+    const veto = guard && vetoOf(guard);
     if (guard?.begun) guard = null;
     return veto;
   },

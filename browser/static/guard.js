@@ -63,6 +63,7 @@ function onGuardedEvent(event) {
   const onTarget = !guard.el || event.composedPath().includes(guard.el);
   // Until the action begins, events elsewhere are not ours to judge: a pop-up may be being closed.
   if (!guard.begun && (!onTarget || !guard.starts.includes(event.type))) return;
+  if (!guard.begun) guard.top = guard.el?.getBoundingClientRect().top;
   guard.begun = true;
   if (!guard.veto) {
     const all = answers(guard.token, guard.lenient);
@@ -76,6 +77,12 @@ function onGuardedEvent(event) {
   } else if (DECISIVE.includes(event.type) && !/^(Control|Shift|Alt|Meta)$/.test(event.key)) {
     guard.passed = onTarget;
   }
+}
+
+// A target that moves while the mouse button is down gets no click at all.
+function vetoOf({ veto, begun, passed, el, top }) {
+  const lost = begun && !passed && shown(el, true) && el.getBoundingClientRect().top !== top;
+  return veto ?? (lost ? { seal: null, seen: [] } : null);
 }
 
 function watchEvents() {
