@@ -63,9 +63,8 @@ class Opened:
         quiet_prefect()
         from ..blocks.sources import resolve_deployment
         from ..deployments.connection import connected
-        from ..flows.plan import names_blocks
 
-        if names_blocks(deployment) and not self._connected:
+        if deployment.names_blocks and not self._connected:
             self._stack.enter_context(connected())
             self._connected = True
         return asyncio.run(resolve_deployment(deployment))

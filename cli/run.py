@@ -95,12 +95,11 @@ def run(
 
 def run_in_terminal(plan: "Plan") -> "Report":
     from ..deployments.connection import connected
-    from ..flows.plan import names_blocks
     from ..flows.run import run_as_flow
     from .progress import Terminal
 
     # What needs no server is refused before one is started.
-    admitted = not names_blocks(plan.deployment)
+    admitted = not plan.deployment.names_blocks
     if admitted:
         asyncio.run(plan.admit())
     with connected():

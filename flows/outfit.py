@@ -22,7 +22,6 @@ from ..tasks.steps import Steps
 from ..verifiers import ReadContext
 from ..workflow.deployment import App, Deployment
 from ..workflow.model import Workflow
-from .plan import sources_of
 
 screen_in_use: ContextVar[Surface] = ContextVar("screen_in_use")
 """The surface of the session that is at work, for a check on the same screen."""
@@ -55,7 +54,7 @@ async def desk_for(
             app_url=app.url,
             app_secret=lambda name: secret_of(app, name),
         )
-        sources = Sources(app_name, sources_of(deployment), context)
+        sources = Sources(app_name, deployment.loaded_sources, context)
         try:
             with holding(ledger) as holder:
                 yield Desk(

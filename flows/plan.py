@@ -16,9 +16,8 @@ from ..tasks.desk import AtGate, Observer
 from ..tasks.results import RowResult
 from ..tasks.sign_in import guard_storage_state, secret_of
 from ..verifiers import ReadContext, Source
-from ..verifiers.credentials import names_ending
 from ..workflow.admission import admit
-from ..workflow.deployment import App, Deployment, load_deployment
+from ..workflow.deployment import Deployment, load_deployment
 from ..workflow.load import load_workflow
 from ..workflow.model import Workflow
 from ..workflow.worklist import Job, Worklist
@@ -67,7 +66,7 @@ class Plan:
 
     @property
     def sources(self) -> dict[str, Source]:
-        return sources_of(self.deployment)
+        return self.deployment.loaded_sources
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -114,24 +113,6 @@ class Plan:
         workflow, values = self.workflow, self.jobs[0].values
         intent = Intent.of(app, workflow.name, entry.name, workflow.once_per_names, values)
         return intent.digest == entry.intent and any(s.id == entry.name for s in workflow.saves)
-
-
-def sources_of(deployment: Deployment) -> dict[str, Source]:
-    """The sources of a deployment whose blocks are loaded."""
-    return {name: s for name, s in deployment.sources.items() if isinstance(s, Source)}
-
-
-def names_blocks(deployment: Deployment) -> bool:
-    """Whether anything in it must be fetched from Prefect."""
-    app, sources = deployment.app or App(), sources_of(deployment)
-    return bool(
-        deployment.ledger_block
-        or app.block
-        or any(secret.block for secret in app.secrets.values())
-        or len(sources) < len(deployment.sources)
-        or any(source.secret_blocks() for source in sources.values())
-        or any(any(names_ending(action, "_block")) for action in deployment.compensate.values())
-    )
 
 
 def deployment_for(entry: Entry, path: Path | None = None) -> Deployment:

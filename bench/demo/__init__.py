@@ -1,0 +1,1 @@
+"""`readback demo`: a few notes into the demo clinic, of which some go wrong."""
