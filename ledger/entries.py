@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, Text, bindparam, func, select
 
 from ..core.errors import ReadbackError
 from ..core.states import FINISHED, OPEN, Event, State, advance
@@ -14,6 +14,28 @@ from . import schema
 from .database import Ledger
 
 saves = schema.saves
+
+_BATCH = 500
+
+# Building a statement costs several times what running it does, so those of every save are
+# built once.
+_BY_ID = select(saves).filter_by(id=bindparam("save"))
+_BY_INTENTS = select(saves).where(saves.c.intent.in_(bindparam("intents")))
+_PAGE = (
+    select(saves)
+    .where(saves.c.state.in_(bindparam("states")), saves.c.id > bindparam("last"))
+    .where(saves.c.updated_at >= bindparam("since"))
+    .where(saves.c.app == func.coalesce(bindparam("app", type_=Text), saves.c.app))
+    .order_by(saves.c.id)
+    .limit(_BATCH)
+)
+_ADD_LINE = schema.history.insert().returning(schema.history.c.id)
+_ADD_DETAIL = schema.details.insert()
+_COMPARE_AND_SET = saves.update().filter_by(
+    id=bindparam("the_id"), version=bindparam("the_version")
+)
+_RETIRE_CHECKS = schema.checks.update().filter_by(save=bindparam("the_id"))
+DROP_HOLDS = schema.holds.delete().filter_by(save=bindparam("save"))
 
 
 class Overtaken(ReadbackError):
@@ -57,7 +79,7 @@ class Entry:
 
     @classmethod
     def of(cls, row: Row[Any]) -> "Entry":
-        columns = dict(row._mapping)
+        columns = dict(zip(row._fields, row, strict=True))
         columns["state"] = State(row.state)
         return cls(**columns)
 
@@ -79,7 +101,7 @@ class Note:
 
 
 def by_id(connection: Connection, save: int) -> Entry:
-    return Entry.of(connection.execute(select(saves).filter_by(id=save)).one())
+    return Entry.of(connection.execute(_BY_ID, {"save": save}).one())
 
 
 def get(ledger: Ledger, save: int) -> Entry:
@@ -92,7 +114,7 @@ def find(ledger: Ledger, intents: Iterable[str]) -> dict[str, Entry]:
     found: dict[str, Entry] = {}
     with ledger.reading() as connection:
         for batch in batches(intents):
-            rows = connection.execute(select(saves).where(saves.c.intent.in_(batch)))
+            rows = connection.execute(_BY_INTENTS, {"intents": batch})
             found |= {row.intent: Entry.of(row) for row in rows}
     return found
 
@@ -105,41 +127,29 @@ def each(
     app: str | None = None,
 ) -> Iterator[Entry]:
     """Entries in the order in which they were made, read a few at a time."""
-    query = select(saves).where(saves.c.state.in_(list(states))).order_by(saves.c.id).limit(500)
-    if since is not None:
-        query = query.where(saves.c.updated_at >= since)
-    if app is not None:
-        query = query.filter_by(app=app)
-    last = 0
+    asked = {"states": list(states), "since": since or 0, "app": app, "last": 0}
     while True:
         with ledger.reading() as connection:
-            rows = connection.execute(query.where(saves.c.id > last)).all()
-        if not rows:
-            return
+            rows = connection.execute(_PAGE, asked).all()
         yield from map(Entry.of, rows)
-        last = rows[-1].id
+        if len(rows) < _BATCH:
+            return
+        asked["last"] = rows[-1].id
 
 
 def batches(items: Iterable[str]) -> Iterator[list[str]]:
     iterator = iter(items)
-    while batch := list(islice(iterator, 500)):
+    while batch := list(islice(iterator, _BATCH)):
         yield batch
 
 
 def append(connection: Connection, save: int, note: Note, now: float) -> int:
     row = {"save": save, "at": note.at or now, "kind": note.kind, "facts": note.facts}
-    line = connection.execute(
-        schema.history.insert().returning(schema.history.c.id), row
-    ).scalar_one()
+    line = connection.execute(_ADD_LINE, row).scalar_one()
     if note.values or note.screenshot:
         detail = {"note": line, "values": note.values, "screenshot": note.screenshot}
-        connection.execute(schema.details.insert(), detail)
+        connection.execute(_ADD_DETAIL, detail)
     return line
-
-
-_COMPARE_AND_SET = saves.update().where(
-    saves.c.id == bindparam("the_id"), saves.c.version == bindparam("the_version")
-)
 
 
 def change(connection: Connection, entry: Entry, now: float, **columns: Any) -> Entry:
@@ -162,9 +172,9 @@ def move(
         close_halt(connection, entry.halt, now)
     moved = change(connection, entry, now, state=state, **columns)
     if state not in OPEN and state is not State.CLAIMED:
-        connection.execute(schema.holds.delete().filter_by(save=entry.id))
+        connection.execute(DROP_HOLDS, {"save": entry.id})
     if state in FINISHED:
-        connection.execute(schema.checks.update().filter_by(save=entry.id), {"active_until": now})
+        connection.execute(_RETIRE_CHECKS, {"the_id": entry.id, "active_until": now})
     return moved
 
 

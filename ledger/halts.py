@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from ..core.decisions import Decision
 from ..core.errors import Refused
@@ -19,6 +19,13 @@ from .database import Ledger
 from .entries import Entry, Note
 
 halts, details = schema.halts, schema.details
+
+_WITH_DETAIL = select(halts, details.c["values"].label("detail")).outerjoin(
+    details, details.c.note == halts.c.note
+)
+_BY_ID = _WITH_DETAIL.where(halts.c.id == bindparam("halt"))
+_WAITING = _WITH_DETAIL.where(halts.c.closed_at.is_(None)).order_by(halts.c.opened_at)
+_SIGNATURE = select(halts.c.signature).filter_by(id=bindparam("halt"), closed_at=None)
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,8 +68,7 @@ class Halt:
 
 def open_halt(connection: Connection, entry: Entry, halt: NewHalt, now: float) -> str:
     """The id of the entry's open halt if it is this one still, and otherwise of a new one."""
-    same = select(halts.c.id).filter_by(id=entry.halt, signature=halt.signature, closed_at=None)
-    if entry.halt and connection.scalar(same):
+    if entry.halt and connection.scalar(_SIGNATURE, {"halt": entry.halt}) == halt.signature:
         return entry.halt
     name = f"h{secrets.token_hex(5)}"
     facts = {"halt": name, "reason": halt.reason, "message": halt.message}
@@ -81,11 +87,6 @@ def open_halt(connection: Connection, entry: Entry, halt: NewHalt, now: float) -
     return name
 
 
-_WITH_DETAIL = select(halts, details.c["values"].label("detail")).outerjoin(
-    details, details.c.note == halts.c.note
-)
-
-
 def _halt(connection: Connection, row: Row[Any]) -> Halt:
     return Halt(
         id=row.id,
@@ -102,7 +103,7 @@ def _halt(connection: Connection, row: Row[Any]) -> Halt:
 
 
 def _get(connection: Connection, halt: str) -> Halt:
-    row = connection.execute(_WITH_DETAIL.where(halts.c.id == halt)).first()
+    row = connection.execute(_BY_ID, {"halt": halt}).first()
     if row is None:
         raise Refused(f"There is no halt {halt} in this ledger. `readback halts` lists them.")
     return _halt(connection, row)
@@ -115,9 +116,8 @@ def get(ledger: Ledger, halt: str) -> Halt:
 
 def waiting(ledger: Ledger) -> list[Halt]:
     """The open halts, oldest first."""
-    query = _WITH_DETAIL.where(halts.c.closed_at.is_(None)).order_by(halts.c.opened_at)
     with ledger.reading() as connection:
-        return [_halt(connection, row) for row in connection.execute(query).all()]
+        return [_halt(connection, row) for row in connection.execute(_WAITING).all()]
 
 
 def screenshot(ledger: Ledger, halt: Halt) -> bytes | None:
@@ -147,7 +147,7 @@ def leniency_of(entry: Entry) -> Leniency:
     return Leniency(
         acknowledged=frozenset(stored.get("acknowledged", ())),
         only=None if only is None else frozenset(only),
-        any_author=only is not None,
+        any_author=stored.get("any_author", False),
     )
 
 
@@ -222,6 +222,7 @@ def _leniency_after(halt: Halt, decision: Decision) -> dict[str, Any] | None:
     if decision is Decision.FIXED_BY_HAND:
         # The chart has moved on, but what this halt named must have been put right.
         stored["only"] = sorted({*stored.get("only", ()), *(f["key"] for f in findings)})
+        stored["any_author"] = True
     elif decision is Decision.ACKNOWLEDGE:
         stored["acknowledged"] = [*stored.get("acknowledged", ()), *(f["token"] for f in findings)]
     return None if halt.entry.state in UNSENT else stored or None

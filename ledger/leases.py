@@ -14,10 +14,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from .database import Ledger, LedgerUnavailable
 from .schema import holders
+
+_BY_ID = select(holders).filter_by(id=bindparam("holder"))
+_ADD = holders.insert()
+_DROP = (
+    holders.delete()
+    .where((holders.c.id == bindparam("holder")) | (holders.c.expires_at < bindparam("now")))
+    .returning(holders.c.lock_path)
+)
+_LOCK_NAME = "readback-{}.lock"
 
 
 def lease_seconds() -> float:
@@ -25,25 +34,24 @@ def lease_seconds() -> float:
 
 
 def renew(ledger: Ledger, holder: str, lock_path: str | None = None) -> None:
+    """Extend the holder's lease, and clear away the leases and lock files of the dead."""
     row = {"host": socket.gethostname(), "lock_path": lock_path}
     with ledger.writing() as connection:
         now = ledger.now()
-        connection.execute(
-            holders.delete().where((holders.c.id == holder) | (holders.c.expires_at < now))
-        )
-        connection.execute(
-            holders.insert(), {**row, "id": holder, "expires_at": now + lease_seconds()}
-        )
+        dropped = connection.scalars(_DROP, {"holder": holder, "now": now}).all()
+        connection.execute(_ADD, {**row, "id": holder, "expires_at": now + lease_seconds()})
+    for path in (Path(name) for name in dropped if name and name != lock_path):
+        if path.match(_LOCK_NAME.format("*")) and _is_abandoned(path):
+            with suppress(OSError):
+                path.unlink()
 
 
 def is_alive(connection: Connection, holder: str | None, now: float) -> bool:
-    row = holder and connection.execute(select(holders).filter_by(id=holder)).first()
+    row = holder and connection.execute(_BY_ID, {"holder": holder}).first()
     if not row or row.expires_at < now:
         return False
-    if row.host == socket.gethostname() and row.lock_path and _is_abandoned(Path(row.lock_path)):
-        connection.execute(holders.delete().filter_by(id=holder))
-        return False
-    return True
+    here = row.host == socket.gethostname() and row.lock_path
+    return not (here and _is_abandoned(Path(row.lock_path)))
 
 
 def _is_abandoned(path: Path) -> bool:
@@ -60,7 +68,7 @@ def _is_abandoned(path: Path) -> bool:
 def holding(ledger: Ledger) -> Iterator[str]:
     """Be a live holder for the length of the block. Gives the holder's id."""
     holder = uuid.uuid4().hex
-    path = Path(tempfile.gettempdir(), f"readback-{holder}.lock")
+    path = Path(tempfile.gettempdir(), _LOCK_NAME.format(holder))
     done = threading.Event()
 
     def keep_alive() -> None:

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from ..core.baseline import Baseline
 from ..core.checks import Expectation
@@ -16,6 +17,27 @@ from .schema import FOREVER, checks, records, saves
 
 Place = tuple[int, int]
 """A save's id, and the position of one of its checks."""
+
+_ADD_CHECK = checks.insert()
+_CHECKS_OF = select(checks).filter_by(save=bindparam("save")).order_by(checks.c.position)
+_CHECK = select(checks).filter_by(save=bindparam("save"), position=bindparam("position"))
+_ACTIVE = (
+    select(checks.c.save, checks.c.position, records.c.key)
+    .add_columns(saves.c.state, saves.c.round, saves.c.baseline_at)
+    .join_from(checks, saves)
+    .outerjoin(
+        records, (records.c.save == checks.c.save) & (records.c.position == checks.c.position)
+    )
+    .where(checks.c.collection == bindparam("collection"), checks.c.save != bindparam("save"))
+    .where(checks.c.active_until >= bindparam("since"))
+    .order_by(checks.c.save, checks.c.position)
+)
+_ADD_RECORD = records.insert()
+_RECORDS_OF = select(records).filter_by(save=bindparam("save"))
+_OWNERS = select(records).where(
+    records.c.collection == bindparam("collection"), records.c.key.in_(bindparam("keys"))
+)
+_DISOWN = records.delete().filter_by(save=bindparam("save"), position=bindparam("position"))
 
 
 class Contested(Exception):
@@ -40,12 +62,12 @@ def store(connection: Connection, save: int, stored: Sequence[StoredCheck]) -> N
             "expectation": check.expectation.model_dump(mode="json", exclude_defaults=True),
             "baseline": check.baseline.to_json(),
         }
-        connection.execute(checks.insert(), row)
+        connection.execute(_ADD_CHECK, row)
 
 
 def checks_of(ledger: Ledger, save: int) -> list[StoredCheck]:
     with ledger.reading() as connection:
-        rows = connection.execute(select(checks).filter_by(save=save).order_by(checks.c.position))
+        rows = connection.execute(_CHECKS_OF, {"save": save})
         return [
             StoredCheck(
                 row.collection,
@@ -59,13 +81,15 @@ def checks_of(ledger: Ledger, save: int) -> list[StoredCheck]:
 def owned_by(ledger: Ledger, save: int) -> dict[int, frozenset[str]]:
     """For each of a save's checks, by position, the keys of its records."""
     with ledger.reading() as connection:
-        return {at: keys for (_, at), keys in _owned(connection, records.c.save == save).items()}
+        owned = _by_place(connection.execute(_RECORDS_OF, {"save": save}))
+    return {position: keys for (_, position), keys in owned.items()}
 
 
-def _owned(connection: Connection, which: ColumnElement[bool]) -> dict[Place, frozenset[str]]:
+def _by_place(rows: Iterable[Row[*tuple[Any, ...]]]) -> dict[Place, frozenset[str]]:
     keys: defaultdict[Place, set[str]] = defaultdict(set)
-    for row in connection.execute(select(records).where(which)):
-        keys[row.save, row.position].add(row.key)
+    for row in rows:
+        if row.key is not None:
+            keys[row.save, row.position].add(row.key)
     return {place: frozenset(of_place) for place, of_place in keys.items()}
 
 
@@ -82,17 +106,13 @@ class Neighbours:
 
     def active(self, entry: Entry, collection: str, since: float) -> dict[Place, Other]:
         """The saves that have been open at any time since then."""
-        which = (checks.c.collection == collection) & (checks.c.active_until >= since)
-        columns = saves.c.state, saves.c.round, saves.c.baseline_at
-        query = select(checks.c.save, checks.c.position, *columns).join(saves).where(which)
+        which = {"collection": collection, "save": entry.id, "since": since}
         known, parsed = self._parsed.get(collection, {}), {}
         others: dict[Place, Other] = {}
         with self.ledger.reading() as connection:
-            rows = [row for row in connection.execute(query) if row.save != entry.id]
-            active = select(checks.c.save).where(which)
-            owned = _owned(connection, records.c.save.in_(active)) if rows else {}
-            for row in rows:
-                place = row.save, row.position
+            rows = connection.execute(_ACTIVE, which).all()
+            owned = _by_place(rows)
+            for place, row in {(row.save, row.position): row for row in rows}.items():
                 check = known.get((place, row.round)) or _parse(connection, place)
                 if check is None:  # reopened or purged between the two statements
                     continue
@@ -112,13 +132,11 @@ class Neighbours:
     def owners(self, entry: Entry, collection: str, keys: Iterable[str]) -> dict[Place, Other]:
         """The saves, however old, that own any of these records."""
         others: dict[Place, Other] = {}
-        with self.ledger.reading() as connection:
-            for batch in batches(keys):
-                which = (records.c.collection == collection) & records.c.key.in_(batch)
-                for place, owned in _owned(
-                    connection, which & (records.c.save != entry.id)
-                ).items():
-                    if check := _parse(connection, place):
+        for batch in batches(keys):
+            with self.ledger.reading() as connection:
+                rows = connection.execute(_OWNERS, {"collection": collection, "keys": batch})
+                for place, owned in _by_place(rows).items():
+                    if place[0] != entry.id and (check := _parse(connection, place)):
                         earlier = others[place].owned if place in others else frozenset()
                         others[place] = Other(check[0], owned | earlier)
         return others
@@ -140,7 +158,7 @@ class Neighbours:
 
 
 def _parse(connection: Connection, place: Place) -> tuple[Expectation, Baseline] | None:
-    row = connection.execute(select(checks).filter_by(save=place[0], position=place[1])).first()
+    row = connection.execute(_CHECK, {"save": place[0], "position": place[1]}).first()
     if row is None:
         return None
     return Expectation.model_validate(row.expectation), Baseline.from_json(row.baseline)
@@ -159,10 +177,12 @@ class Claim:
 
 def own(connection: Connection, save: int, claims: Sequence[Claim]) -> None:
     for claim in claims:
-        connection.execute(records.delete().filter_by(save=save, position=claim.position))
+        connection.execute(_DISOWN, {"save": save, "position": claim.position})
         for key in claim.keys:
             record = {"collection": claim.collection, "key": key}
-            owner = connection.execute(select(records).filter_by(**record)).first()
+            owner = connection.execute(
+                _OWNERS, {"collection": claim.collection, "keys": [key]}
+            ).first()
             if owner is not None:
                 if owner.save == save:  # two checks of one save describe the same record
                     continue
@@ -170,6 +190,4 @@ def own(connection: Connection, save: int, claims: Sequence[Claim]) -> None:
                 if known is None or key not in known.owned:
                     raise Contested
                 connection.execute(records.delete().filter_by(**record))
-            connection.execute(
-                records.insert(), record | {"save": save, "position": claim.position}
-            )
+            connection.execute(_ADD_RECORD, record | {"save": save, "position": claim.position})

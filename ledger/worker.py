@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from ..core.intents import Intent, changed_inputs
 from ..core.states import FINISHED, OPEN, UNSENT, Event, State
@@ -16,6 +16,15 @@ from .halts import NewHalt
 from .leases import is_alive
 from .ownership import Claim, StoredCheck
 from .schema import holds, saves
+
+_BY_INTENT = select(saves).filter_by(intent=bindparam("intent"))
+_ADD_SAVE = saves.insert().returning(saves)
+_ADD_HOLD = holds.insert()
+_RIVALS = (
+    select(holds.c.save, holds.c.only_creates)
+    .where(holds.c.scope.in_(bindparam("scopes")), holds.c.save != bindparam("save"))
+    .distinct()
+)
 
 
 @dataclass(repr=False)
@@ -72,7 +81,7 @@ class Worker:
                 raise Blocked(entry, live=True)
             columns = {"holder": self.holder, "origin": {**entry.origin, **order.origin}}
             if entry.state in UNSENT:
-                connection.execute(holds.delete().filter_by(save=entry.id))
+                connection.execute(entries.DROP_HOLDS, {"save": entry.id})
                 columns |= dict.fromkeys(("verdict", "reason", "message", "words"))
                 columns |= {"fingerprint": order.fingerprint, "inputs": order.values.to_json()}
                 columns["key"] = entry.key or task_run_id
@@ -86,12 +95,12 @@ class Worker:
 
     def _entry_for(self, connection: Connection, order: Order, now: float) -> Entry:
         intent = order.intent
-        row = connection.execute(select(saves).filter_by(intent=intent.digest)).first()
+        row = connection.execute(_BY_INTENT, {"intent": intent.digest}).first()
         if row is None:
             new = {"intent": intent.digest, "app": intent.app, "workflow": intent.workflow}
             new |= {"name": intent.save, "state": State.WAITING, "version": 0, "round": 0}
             new |= {"fingerprint": {}, "origin": {}, "created_at": now, "updated_at": now}
-            row = connection.execute(saves.insert().returning(saves), new).one()
+            row = connection.execute(_ADD_SAVE, new).one()
         return Entry.of(row)
 
     def adopt(self, save: int, facts: Mapping[str, Any]) -> Entry:
@@ -110,11 +119,7 @@ class Worker:
         """Hold all of a save's scopes, or none of them."""
         with self.ledger.writing() as connection:
             now = self.ledger.now()
-            rivals = connection.execute(
-                select(holds.c.save, holds.c.only_creates)
-                .where(holds.c.scope.in_(scopes), holds.c.save != entry.id)
-                .distinct()
-            )
+            rivals = connection.execute(_RIVALS, {"scopes": scopes, "save": entry.id})
             blocks: list[Blocked] = []
             for save, rival_only_creates in rivals.all():
                 rival = entries.by_id(connection, save)
@@ -130,10 +135,10 @@ class Worker:
             if blocks:
                 raise min(blocks, key=lambda block: block.live)
             entry = entries.change(connection, entry, now)
-            connection.execute(holds.delete().filter_by(save=entry.id))
+            connection.execute(entries.DROP_HOLDS, {"save": entry.id})
             for scope in set(scopes):
                 row = {"scope": scope, "save": entry.id, "only_creates": only_creates}
-                connection.execute(holds.insert(), row)
+                connection.execute(_ADD_HOLD, row)
         failpoints.reach("after-hold")
         return entry
 

@@ -1,6 +1,6 @@
 """Removing a duplicate's extra records: the only fault that is mended without a person."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..core.checks import Expectation
@@ -13,7 +13,7 @@ from ..ledger import failpoints
 from ..ledger.entries import Entry, Note
 from ..workflow.deployment import Compensate
 from . import evidence
-from .desk import Desk
+from .desk import SEND_WITHIN, Desk
 from .reading import Look
 
 
@@ -32,13 +32,22 @@ class Removal:
         }
         return Note("compensate", {"copies": len(self.copies)}, values)
 
-    async def carry_out(self, values: Mapping[str, str]) -> Note:
-        """The answers go into the receipt. Only the next read says whether it worked."""
+    async def carry_out(self, values: Mapping[str, str], hold_on: Callable[[], None]) -> Note:
+        """The answers go into the receipt. Only the next read says whether it worked.
+
+        `hold_on` raises if the save is no longer this worker's. A removal is then bound as a
+        click is: to a worker that wakes late, the copy may be the last record, or another's.
+        """
         from ..verifiers.readers.http import send_once
 
         answers: list[str] = []
         for action, record in self.copies:
+            deadline = self.desk.clock() + SEND_WITHIN
+            hold_on()
             failpoints.reach("before-removal")
+            if self.desk.clock() > deadline:
+                answers.append("not sent, as its time had passed")
+                continue
             try:
                 url = render_url(action.address, {**values, "id": record.id or ""})
                 secret = self.desk.sources.context.secret

@@ -34,6 +34,11 @@ class Look:
     def confirmed(self) -> bool:
         return self.worst.verdict is Verdict.CONFIRMED
 
+    @property
+    def complete(self) -> bool:
+        """Every source was read. Otherwise there may be faults beyond those that it names."""
+        return all(judgement.reason != "unreadable" for judgement in self.judgements)
+
 
 class ReadBack:
     """The checks of one dispatched save, with their readers."""
@@ -81,7 +86,7 @@ class ReadBack:
         since = (entry.baseline_at or 0) if since is None else since
         others = [neighbours.active(entry, check.collection, since) for check in checks]
         mine = ownership.owned_by(self.desk.worker.ledger, entry.id)
-        asked: list[set[str]] = [set() for _ in checks]
+        asked = [set(mine.get(position, ())) for position in self.parts]
         while True:
             judgements = judge_save(
                 [(c.expectation, c.baseline, r) for c, r in zip(checks, readings, strict=True)],

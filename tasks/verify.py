@@ -26,6 +26,10 @@ _SETTLE_ROUNDS = 3
 _GRACE_AFTER_A_BLIP = 2.0
 
 
+def _is_complete(look: Look) -> bool:
+    return look.complete
+
+
 class Verification:
     def __init__(
         self, desk: Desk, entry: Entry, label: str, checks: Sequence[StoredCheck] | None = None
@@ -78,15 +82,29 @@ class Verification:
         """The read that stands between an approval and its click. Anything else uses it up."""
         self.read_back.leave_the_screen()
         await self.desk.sleep_until(self.absence_is_believed_at)
+        await self._end_leniency()
         while True:
-            look = await self.desk.poll(
-                self._look, lambda seen: seen.worst.reason != "unreadable", self.read_back.timeout
-            )
+            look = await self.desk.poll(self._look, _is_complete, self.read_back.timeout)
             if nothing_landed(look.judgements):
                 return True
             with suppress(Contested):
                 self._conclude(look, Event.CONFIRM)
                 return False
+
+    async def _end_leniency(self) -> None:
+        """An earlier "fixed by hand" excuses how the chart has moved on so far, and not what
+        another click may do to it. So those changes are acknowledged one by one instead."""
+        leniency = halts.leniency_of(self.entry)
+        if leniency.only is None:
+            return
+        strict = replace(leniency, only=None)
+        look = await self.desk.poll(
+            lambda: self.read_back.look(self.entry, strict), _is_complete, self.read_back.timeout
+        )
+        findings = [finding for j in look.judgements for finding in j.findings]
+        excused = {finding.token for finding in findings if finding.key not in leniency.only}
+        stored = {"acknowledged": sorted(leniency.acknowledged | excused), "any_author": True}
+        self.entry = self.desk.worker.note(self.entry, (), leniency=stored)
 
     async def halt_unsent(self, message: str) -> None:
         """An approved save did not get as far as its click."""
@@ -132,7 +150,7 @@ class Verification:
                 verdict = {"verdict": look.worst.verdict, "reason": "rejected"}
                 self._move(Event.REJECT, message=message, words=rejection, **verdict)
                 return
-            if self.entry.state is State.HALTED and look.worst.reason == "unreadable":
+            if self.entry.state is State.HALTED and not look.complete:
                 # This says nothing new, and must not replace a halt that names a fault.
                 self.entry = self.desk.worker.note(self.entry, self.notes, holder=None)
                 return
@@ -154,12 +172,15 @@ class Verification:
             with suppress(Contested):
                 notes = [*self.notes, removal.note]
                 self.entry = self.desk.worker.note(self.entry, notes, look.claims)
-                self.notes = [await removal.carry_out(self.read_back.values)]
+                self.notes = [await removal.carry_out(self.read_back.values, self._hold_on)]
                 look = await self.desk.poll(self._look, done, self.read_back.timeout)
         if self.desk.observe:
             pairs = zip(look.checks, look.readings, strict=True)
             self.desk.observe("after", [(check.expectation, reading) for check, reading in pairs])
         return look, disagreed
+
+    def _hold_on(self) -> None:
+        self.entry = self.desk.worker.note(self.entry, ())
 
     async def _look(self) -> Look:
         look = await self.read_back.look(self.entry, halts.leniency_of(self.entry))
@@ -199,7 +220,8 @@ class Verification:
         )
         choices = safe_decisions(
             State.HALTED,
-            refuted=bool(findings) or judgement.verdict is Verdict.REFUTED,
+            # "Fixed by hand" looks only at what the halt named, so the halt must have seen it all.
+            refuted=look.complete and (bool(findings) or judgement.verdict is Verdict.REFUTED),
             nothing_landed=nothing_landed(look.judgements),
             foreign=foreign,
         )
