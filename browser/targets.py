@@ -175,13 +175,18 @@ def relied_on(values: Sequence[str], blocks: Sequence[str], target: Target) -> l
     return None if spans is None else [blocks[span.block] for span in spans]
 
 
+def row_fits(target: Target, row: dict[str, Any]) -> list[str] | None:
+    """The blocks that make a row the one that `in_row` asks for, or None if it is not."""
+    blocks = relied_on(target.in_row, row["blocks"], target)
+    return blocks if blocks and _in_their_columns(target, row.get("columns")) else None
+
+
 def _in_row(target: Target, found: Sequence[Found], *, strict: bool) -> list[Found]:
     expected = ", ".join(target.in_row)
     fitting: list[Found] = []
     for one in found:
         row = one.about["row"]
-        blocks = relied_on(target.in_row, row["blocks"], target)
-        if blocks is not None and _in_their_columns(target, row.get("columns")):
+        if (blocks := row_fits(target, row)) is not None:
             seal = Seal(one.frame, {"id": row["id"], "holds": one.id, "blocks": blocks}, expected)
             seen = Evidence("row", expected, identity.display(row["blocks"]))
             fitting.append(replace(one, seals=(*one.seals, seal), evidence=(*one.evidence, seen)))

@@ -13,6 +13,8 @@ from importlib.resources import files
 from random import Random
 from typing import Any
 
+from ruamel.yaml import YAML
+
 from . import people
 from .people import Person
 
@@ -176,3 +178,19 @@ def digest(pairs: Sequence[Any]) -> str:
 def frozen() -> dict[str, dict[str, object]]:
     """The size and digest that each corpus had when it was frozen."""
     return json.loads(DATA.joinpath("manifest.json").read_text("utf-8"))["corpora"]
+
+
+def adversarial() -> list[Pair]:
+    groups = YAML(typ="base").load(DATA.joinpath("adversarial.yaml").read_text("utf-8"))["groups"]
+    in_a_row = '<table><tr><td>{}</td><td><a href="#">Open</a></table>'
+    return [
+        Pair(
+            group["kind"],
+            label == "same",
+            tuple(group["values"]),
+            html=html if ">Open</a>" in html else in_a_row.format(html),
+        )
+        for group in groups
+        for label in ("other", "same")
+        for html in group.get(label, ())
+    ]
