@@ -1,0 +1,49 @@
+"""`readback bench speed`."""
+
+import math
+from dataclasses import asdict
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from ..core.errors import Refused
+from .options import Switch
+from .scratch import scratch_prefect
+from .terminal import print_json
+
+
+def speed(
+    *cases: str,
+    scale: Annotated[float, Parameter(validator=validators.Number(gt=0))] = 1.0,
+    json: Switch = False,
+) -> int:
+    """Measure what the guards cost, on the demo clinic with a Prefect server of its own.
+
+    Parameters
+    ----------
+    cases
+        Any of start, judging, rerun, one-row, row, sessions, full-ledger and long-file. By
+        default all, which takes over an hour.
+    scale
+        Multiplies every count of rows and records.
+    json
+        Print one JSON object.
+    """
+    figures = []
+    with scratch_prefect():
+        from ..bench.speed.cases import CASES
+
+        if unknown := [name for name in cases if name not in CASES]:
+            raise Refused(f"There is no case {unknown[0]}. The cases are {', '.join(CASES)}.")
+        for name in cases or CASES:
+            for figure in CASES[name](lambda full: math.ceil(full * scale)):
+                figures.append({**asdict(figure), "ratio": figure.ratio, "met": figure.met})
+                if not json:
+                    value = f"{figure.value:.2f} {figure.unit}"
+                    if figure.ratio:
+                        value += f" / {figure.yardstick:.2f} {figure.unit} = {figure.ratio:.2f}"
+                    goal = f"goal {figure.goal:.2f}, {'met' if figure.met else 'MISSED'}"
+                    print(f"{figure.what}: {value} ({goal})")
+    if json:
+        print_json({"figures": figures})
+    return 0
