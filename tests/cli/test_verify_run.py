@@ -214,7 +214,10 @@ def test_a_lookup_is_made_before_and_must_hold_after(system, tmp_path):
     run = verify_run(system.settings, workflow=text, sources={"people": people.settings})
     with pytest.raises(NoBaseline, match="exactly one match"):
         run.begin()
-    people.hold([{"id": "P2", "mrn": "P1"}])
+    people.hold([{"id": "P2", "mrn": "P1"}, {"id": "P4", "mrn": ["P9", "P1"]}])
+    with pytest.raises(NoBaseline, match="has 2"):
+        run.begin()
+    people.hold([{"id": "P2", "mrn": ["P1", "P8"]}])
     run.begin()
     system.hold([*BEFORE, note(3, "P2")])
     assert run.check()

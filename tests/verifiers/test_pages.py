@@ -124,7 +124,8 @@ async def test_a_hostile_input_stays_one_segment_of_the_address(look):
     assert look.asked[0].path.count("/") == 2
 
 
-LATE = "<script>fetch('/rows').then(r => r.text()).then(t => document.querySelector('table').innerHTML = t)</script>"
+LATE = """<script>fetch('/rows').then(reply => reply.text())
+    .then(text => document.querySelector('table').innerHTML = text)</script>"""
 
 
 async def test_rows_that_a_script_loads_are_waited_for(look):
