@@ -39,8 +39,11 @@ def _label(meant: Person, seen: Person) -> bool:
     return meant.who is seen.who
 
 
-def _row(random: Random, one: Person) -> tuple[str, ...]:
-    """The ways in which applications show a person."""
+def _row(random: Random, one: Person, *, id_is_asked: bool) -> tuple[str, ...]:
+    """The ways in which applications show a person.
+
+    With only a space between id and name, the gate needs a workflow that lists both.
+    """
     mrn, name, born = one.mrn, one.name, one.born
     shared = random.choice(["Active", "Ward 3", "Follow-up due", "1", "Dr. Imani"])
     return random.choice(
@@ -51,7 +54,7 @@ def _row(random: Random, one: Person) -> tuple[str, ...]:
             (f"{name} ({mrn})", born, shared),
             (f"Patient: {name} | #{mrn} | {born} | {shared}",),
             (f"{mrn} - {name} - {born}",),
-            (f"{mrn} {name} [{born}]",),
+            (f"{mrn} {name} [{born}]" if id_is_asked else f"{name} [{born}] {mrn}",),
         ]
     )
 
@@ -75,8 +78,9 @@ def _text_pairs(random: Random) -> Iterator[Pair]:
         for _ in range(count):
             meant = people.person(random)
             seen = kin(random, meant)
-            row = tuple(map(vary, _row(random, seen)))
-            yield Pair(kind, _label(meant, seen), ask(random, meant), row)
+            asked = ask(random, meant)
+            row = _row(random, seen, id_is_asked=meant.mrn in asked)
+            yield Pair(kind, _label(meant, seen), asked, tuple(map(vary, row)))
 
     for kind, kin in people.OTHER_ID.items():
         yield from pairs(kind, 900, kin, _by_id)

@@ -34,9 +34,7 @@ class Score:
 
 def check_frozen(name: str, pairs: Sequence[Any]) -> None:
     if digest(pairs) != frozen()[name]["sha256"]:
-        raise ReadbackError(
-            f"The {name} corpus is not the one in the manifest, so it is not scored."
-        )
+        raise ReadbackError(f"The {name} corpus is not the one in the manifest.")
 
 
 def scores(pairs: Sequence[Labelled], accepted: Sequence[bool]) -> dict[str, Score]:
