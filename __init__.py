@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .core.errors import Refused, StepFailed
-    from .flows.script import NotVerified, lookup, step, verified_save
+    from .flows.script import NotVerified, lookup, signing_in, step, verified_save
     from .flows.spelling import changes_by, creates, deletes, new_record, shows, updates
     from .workflow.verify_run import VerifyRun
 
@@ -20,6 +20,7 @@ __all__ = [
     "lookup",
     "new_record",
     "shows",
+    "signing_in",
     "step",
     "updates",
     "verified_save",
@@ -28,7 +29,7 @@ __all__ = [
 # Loaded on first use, so that the commands which need no Prefect do not import it.
 _HOMES = {
     "core.errors": ("Refused", "StepFailed"),
-    "flows.script": ("NotVerified", "lookup", "step", "verified_save"),
+    "flows.script": ("NotVerified", "lookup", "signing_in", "step", "verified_save"),
     "flows.spelling": ("changes_by", "creates", "deletes", "new_record", "shows", "updates"),
     "workflow.verify_run": ("VerifyRun",),
 }

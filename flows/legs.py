@@ -1,6 +1,6 @@
 """A workflow cut at its saves, and the way back to a leg whose predecessors are done."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..core.steps import Save, Step, Target, names_used
@@ -18,14 +18,12 @@ class Leg:
     """The inputs that have been used by the time of its click."""
     approach: Sequence[Step]
     """Steps of earlier legs that only find the way, for a run that starts at this one."""
+    lookups: Sequence[Step]
+    """The lookups of earlier legs. One that was skipped may not have got to them."""
 
     @property
     def name(self) -> str:
         return self.step.id or ""
-
-    @property
-    def first_on_screen(self) -> Step:
-        return next(step for step in (*self.steps, self.step) if not step.lookup)
 
     @property
     def landmark(self) -> Target | None:
@@ -45,18 +43,29 @@ class Leg:
         return None
 
 
-def legs_of(workflow: Workflow) -> tuple[list[Leg], Sequence[Step]]:
-    """The legs, and the steps after the last save."""
+def legs_of(workflow: Workflow, without: Collection[str] = ()) -> tuple[list[Leg], Sequence[Step]]:
+    """The legs, and the steps after the last save.
+
+    `without` has the ids of saves that do not apply to a row. The steps around them still do,
+    but for the wait for their banner.
+    """
     legs: list[Leg] = []
     steps: list[Step] = []
     approach: list[Step] = []
     used = frozenset(workflow.once_per_names)
+    lookups: list[Step] = []
+    left_out = False
     for step in workflow.steps:
         used |= names_used(step)
+        left_out = step.id in without or (left_out and step.wait_for is not None)
+        if left_out:
+            continue
         if step.save is None:
             steps.append(step)
             continue
-        legs.append(Leg(steps, step, step.save, used & workflow.inputs.keys(), approach))
+        inputs = used & workflow.inputs.keys()
+        legs.append(Leg(steps, step, step.save, inputs, approach, lookups))
+        lookups = [*lookups, *(earlier for earlier in steps if earlier.lookup)]
         approach, steps = _way_through(steps, approach), []
     return legs, steps
 

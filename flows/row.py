@@ -3,34 +3,34 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from itertools import count
 from typing import Any
 
 from ..core.errors import BrowserGone, FieldMismatch, Mismatch, StepFailed, Stop
 from ..core.intents import Intent, changed_inputs
 from ..core.outcomes import Outcome
 from ..core.states import FINISHED, UNSENT, State
-from ..core.steps import Step, bound
+from ..core.steps import Step
 from ..core.templates import Values
 from ..ledger import entries
 from ..ledger.entries import Entry
 from ..ledger.worker import Order
 from ..tasks.desk import Desk
 from ..tasks.results import RowResult, SaveResult, result_of
-from ..tasks.save import SaveRun, sentence
-from ..tasks.sign_in import Session, SignInFailed
+from ..tasks.save import SaveRun
+from ..tasks.sign_in import Session
 from ..tasks.steps import Rejected
 from ..workflow.conditions import holds_for_inputs
 from ..workflow.model import Workflow
 from ..workflow.worklist import Job
 from .legs import Leg, legs_of
+from .unsent import Unsent, note_writes, stop_short, unguarded_sentence
+from .walk import SessionEnded, Walk
 
 _GO_ON = (State.CONFIRMED, State.VERIFIED, State.SKIPPED, State.UNVERIFIED)
 _ATTEMPTS = 2
 _ATTEMPTS_AFTER_LOSING_THE_BROWSER = 3
-
-
-class _SessionEnded(StepFailed):
-    pass
 
 
 @dataclass(repr=False)
@@ -43,7 +43,13 @@ class Route:
     origin: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        self.legs, self.closing_steps = legs_of(self.workflow)
+        self._legs_without = cache(partial(legs_of, self.workflow))
+        self.legs, _ = self._legs_without(())
+
+    def legs_for(self, values: Values) -> tuple[Sequence[Leg], Sequence[Step]]:
+        """The legs that these inputs call for, and the steps after the last of them."""
+        unwanted = (leg for leg in self.legs if holds_for_inputs(leg.step.when, values) is False)
+        return self._legs_without(tuple(leg.name for leg in unwanted))
 
     def intent(self, leg: Leg, values: Values) -> Intent:
         names = self.workflow.once_per_names
@@ -56,12 +62,14 @@ class Row:
         self.job = job
         self.label = f"Row {job.row}"
         self.values = job.values
+        self.legs, self.closing_steps = route.legs_for(job.values)
         self.saves: dict[str, SaveRun] = {}
         self.settling: list[asyncio.Task[None]] = []
         self.clicked: set[str] = set()
-        self.unsent: tuple[Outcome, str | None, str] | None = None
+        self.unsent: Unsent | None = None
         """Why the saves that were not sent were not."""
         self.aside = ""
+        self._unguarded: dict[str, None] = {}
         self._passed_over: set[str] = set()
         self._in_place = False
         """The screen is where the last leg of this row left it."""
@@ -75,13 +83,13 @@ class Row:
             Order(intent, values, intent.fingerprint(leg.inputs, values), origin),
             self.label if len(self.route.legs) == 1 else f"{self.label}, {leg.name}",
             leg.save.verify,
-            once_per=workflow.once_per_names,
+            once_per=workflow.marking_names(leg.save.verify),
             drafts=workflow.drafts.records,
         )
 
     def recall(self, known: Mapping[str, Entry]) -> bool:
         """Take what is finished from these entries. True if that leaves nothing to do."""
-        for leg in self.route.legs:
+        for leg in self.legs:
             if holds_for_inputs(leg.step.when, self.values) is False:
                 self._passed_over.add(leg.name)
                 continue
@@ -101,7 +109,7 @@ class Row:
     async def run(self, session: Session, *, wait: bool) -> None:
         """Go as far as the first verdict of the last save. Second reads go on in `settling`."""
         self.unsent, self._in_place = None, False
-        for leg in self.route.legs:
+        for leg in self.legs:
             if holds_for_inputs(leg.step.when, self.values) is False:
                 self._passed_over.add(leg.name)
                 continue
@@ -121,7 +129,7 @@ class Row:
             if entry is None or entry.state not in _GO_ON or entry.halt or run.changed:
                 return
             self.values = self.values.plus(entry.kept or {})
-            if leg is self.route.legs[-1] and run.clicked:
+            if leg is self.legs[-1] and run.clicked:
                 await self._close(run, session)
             if entry.state is State.CONFIRMED:
                 self.settling.append(asyncio.create_task(run.settle()))
@@ -137,33 +145,32 @@ class Row:
             if any(s.entry and s.entry.halt for s in self.saves.values() if s is not run):
                 return
         values = self.values.plus({"idempotency_key": run.entry.key or ""})
-        for attempt in range(1, _ATTEMPTS_AFTER_LOSING_THE_BROWSER + 1):
-            walk = _Walk(self, leg, run, session, values, in_place, fresh=attempt > 1)
+        walk = Walk(leg, run, session, values, self.label, self.route.app_url, leg is self.legs[0])
+        for attempt in count(1):
             try:
-                await walk.to_the_save(wait=wait)
-                self._in_place = run.clicked or (walk.on_screen and leg.name in self._passed_over)
-                return
+                await walk.to_the_save(wait=wait, in_place=in_place and attempt == 1)
             except StepFailed as error:
                 if run.clicked:
                     raise
-                if not await self._worth_retrying(error, walk, attempt):
-                    await self._give_up(error, walk)
-                    return
+                if await self._worth_retrying(error, walk, attempt):
+                    continue
+                await self._give_up(error, walk)
+                return
+            if walk.passed_over:
+                self._passed_over.add(leg.name)
+            self._in_place = run.clicked or walk.passed_over
+            if walk.on_screen:
+                self._report(walk.unguarded_writes, None if run.clicked else run)
+            return
 
-    async def _worth_retrying(self, error: StepFailed, walk: "_Walk", attempt: int) -> bool:
+    async def _worth_retrying(self, error: StepFailed, walk: Walk, attempt: int) -> bool:
         session = walk.session
         if isinstance(error, Rejected | Stop) or not walk.on_screen:
             return False
         if isinstance(error, BrowserGone):
             session.signed_in = False
-        lost = isinstance(error, BrowserGone | _SessionEnded) or await session.has_ended(
-            walk.values
-        )
-        if isinstance(error, _SessionEnded) and not self.route.workflow.sign_in:
-            raise SignInFailed(
-                "The saved session has ended. Sign in and save `storage_state` again."
-            )
-        if self.clicked or session.surface.unguarded_writes:
+        lost = isinstance(error, BrowserGone | SessionEnded) or await session.has_ended(walk.values)
+        if self.clicked or walk.unguarded_writes or session.surface.sent_a_draft:
             return False
         if lost:
             return attempt < _ATTEMPTS_AFTER_LOSING_THE_BROWSER
@@ -171,34 +178,27 @@ class Row:
         by_chance = isinstance(error, FieldMismatch) or not isinstance(error, Mismatch)
         return by_chance and attempt < _ATTEMPTS
 
-    async def _give_up(self, error: StepFailed, walk: "_Walk") -> None:
-        run, surface = walk.run, walk.session.surface
-        if isinstance(error, Rejected) and not run.verification:
-            message = f"The application said no: {error.detail or '(no words)'}\nNothing was saved."
-            self.unsent = Outcome.REJECTED, "rejected", message
-            run.release(reason="rejected", message=str(error), words=error.detail)
-            return
-        reason = error.reason if isinstance(error, Stop | Mismatch) else None
-        if walk.on_screen and surface.unguarded_writes and reason is None:
-            reason = "unguarded_write"
-            error.detail = "\n".join([error.detail, *surface.unguarded_writes]).strip("\n")
-        elif reason is None and any(s.entry and s.entry.dispatched_at for s in self.saves.values()):
-            reason = "unfinished"
-        if reason is not None:
-            await run.stop(error, reason, await surface.screenshot() if walk.on_screen else None)
-            return
-        lines = ["Failed before the save. Nothing was written.", sentence(str(error)), error.detail]
-        self.unsent = Outcome.FAILED, "step", "\n".join(line for line in lines if line)
-        run.release(reason="step", message=sentence(str(error)))
+    async def _give_up(self, error: StepFailed, walk: Walk) -> None:
+        unfinished = any(s.entry and s.entry.dispatched_at for s in self.saves.values())
+        surface = walk.session.surface if walk.on_screen else None
+        self.unsent = await stop_short(walk.run, error, surface, unfinished=unfinished)
+
+    def _report(self, writes: Sequence[str], run: SaveRun | None) -> None:
+        """Name unguarded writes in the row's message, and in the receipt of a `run` whose click
+        has not done so."""
+        if run:
+            note_writes(run, writes)
+        self._unguarded |= dict.fromkeys(writes)
 
     async def _close(self, run: SaveRun, session: Session) -> None:
         """The steps after the last save. The record has decided, so they cannot fail the row."""
-        before = self.values
+        before, known = self.values, len(session.surface.unguarded_writes)
         try:
-            for step in self.route.closing_steps:
+            for step in self.closing_steps:
                 self.values = await session.steps.run(step, self.values, self.label)
         except StepFailed as error:
             self.aside = f"A step after the save did not finish: {error}"
+        self._report(session.surface.unguarded_writes[known:], run)
         if run.verification:
             run.verification.extra = {
                 n: t for n, t in self.values.text.items() if n not in before.text
@@ -210,13 +210,10 @@ class Row:
             if run.entry:
                 run.recall(entries.get(self.route.desk.worker.ledger, run.entry.id))
 
-    def pass_over(self, leg: Leg) -> None:
-        self._passed_over.add(leg.name)
-
     def result(self) -> RowResult:
         ledger = self.route.desk.worker.ledger
         saves: list[SaveResult] = []
-        for leg in self.route.legs:
+        for leg in self.legs:
             run = self.saves.get(leg.name)
             entry = run and run.entry
             if leg.name in self._passed_over:
@@ -239,75 +236,5 @@ class Row:
             # The screen chose not to save, and the screen never proves that nothing was needed.
             message = "Not run: the `when` of its save did not hold on the screen."
             return RowResult(self.job.row, Outcome.NOT_RUN, reason="when", message=message)
-        return RowResult.of(self.job.row, saves, outputs, self.aside)
-
-
-@dataclass(repr=False)
-class _Walk:
-    """One attempt at getting from the start of a leg to its save."""
-
-    row: Row
-    leg: Leg
-    run: SaveRun
-    session: Session
-    values: Values
-    in_place: bool
-    fresh: bool
-    on_screen: bool = False
-
-    async def to_the_save(self, *, wait: bool) -> None:
-        leg, run, steps = self.leg, self.run, self.session.steps
-        self.on_screen = self.in_place
-        for step in (*self._steps(), leg.step):
-            await run.prepare(self.values, wait=wait or self.on_screen)
-            if not run.needs_click:
-                return
-            if not (self.on_screen or step.lookup):
-                await self._begin(step)
-            if step is not leg.step:
-                await self._do(step)
-        if not await steps.applies(leg.step, self.values):
-            self.row.pass_over(leg)
-            return
-        step = bound(leg.step, self.values.on_screen)
-        assert step.save is not None
-        try:
-            await run.save(self.session.surface, step.save, self.values, step.rejected_if)
-        except StepFailed:
-            if not run.clicked:
-                await steps.heed_rejection(leg.step, self.values)
-            raise
-
-    def _steps(self) -> Sequence[Step]:
-        leg = self.leg
-        if self.in_place or leg is self.row.route.legs[0]:
-            return leg.steps
-        if leg.own_way is not None:
-            return leg.own_way
-        # What the leg first waits for is the last save's banner, which will not come again.
-        first = next((at for at, s in enumerate(leg.steps) if not s.wait_for), len(leg.steps))
-        return leg.steps[first:]
-
-    async def _do(self, step: Step) -> None:
-        self.values = await self.session.steps.run(step, self.values, self.row.label)
-        if step.open and await self.session.has_ended(self.values, certainly=True):
-            raise _SessionEnded("the session has ended")
-
-    async def _begin(self, first: Step) -> None:
-        self.on_screen = True
-        surface, leg = self.session.surface, self.leg
-        await surface.begin_row(fresh=self.fresh)
-        just_signed_in = await self.session.ensure(self.values)
-        approach = () if first.open else leg.approach
-        if not (just_signed_in or (approach[0] if approach else first).open):
-            await self._do(Step(open=self.row.route.app_url.replace("$", "$$")))
-        landmark = leg.landmark
-        for step in approach:
-            await self._do(step)
-            if landmark and await surface.visible(bound(landmark, self.values.on_screen)):
-                return
-        if approach and landmark:
-            raise StepFailed(
-                f"the way to {landmark.describe()} goes through an earlier save, which is not "
-                f"repeated. Begin the steps of {leg.name} with an `open`, or finish it by hand"
-            )
+        asides = [self.aside, self._unguarded and unguarded_sentence(list(self._unguarded))]
+        return RowResult.of(self.job.row, saves, outputs, "\n".join(filter(None, asides)))

@@ -1,43 +1,31 @@
 """The Python API, for a Playwright script of one's own inside one's own flow."""
 
-import inspect
 import logging
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Locator
+from playwright.async_api import Locator, Page
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 
-from ..blocks.application import Ledger
+from ..blocks.application import Ledger as LedgerBlock
 from ..blocks.sources import secret_block
-from ..browser.dom import DomSurface, located
-from ..browser.surface import Surface
-from ..core.checks import DEFAULT_SOURCE
-from ..core.compare import as_text, same, tidy
-from ..core.decisions import Decision
-from ..core.errors import FieldMismatch, Mismatch, ReadbackError, Refused, StepFailed, Stop
-from ..core.intents import Intent
-from ..core.outcomes import Outcome
-from ..core.profiles import Profile
-from ..core.states import UNSENT
-from ..core.steps import Click, Dialog, Identity, Lookup, Press, Save, Select, Upload
-from ..core.templates import Values, literal
-from ..ledger import halts
-from ..ledger.worker import Order
+from ..browser.dom import DomSurface, SurfaceOptions, located
+from ..core.errors import ReadbackError, StepFailed
+from ..core.steps import Identity
+from ..ledger.database import Ledger
 from ..tasks.base import PlainTasks, PrefectTasks, Tasks
-from ..tasks.desk import Desk
-from ..tasks.results import SaveResult, result_of
-from ..tasks.save import SaveRun, Waits, words_of
-from ..verifiers import ReadContext, Source, parse_source
+from ..tasks.lockout import Refusal, SignInFailed, unused_code
+from ..tasks.results import SaveResult
+from ..verifiers import ReadContext
 from ..verifiers.reading import look_up
-from ..workflow.deployment import App, Compensate, Deployment, Review
-from .outfit import desk_for, open_ledger
-from .pause import pause_for
-from .plan import Listener
+from ..workflow.deployment import Review
+from .outfit import open_ledger
+from .script_call import action_on, lookup_call, save_call
+from .script_save import Script, quietly
 from .spelling import Record, Wanted
 
 T = TypeVar("T")
@@ -57,54 +45,94 @@ def _tasks() -> Tasks:
     return PrefectTasks() if flow_run.get_id() else PlainTasks()
 
 
+def _opened(ledger: LedgerBlock | str | None) -> Ledger:
+    url = ledger.url.get_secret_value() if isinstance(ledger, LedgerBlock) else ledger
+    return open_ledger(url, log.warning)
+
+
+def _several(given: str | Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
 async def step(name: str, action: Awaitable[T] | Callable[[], Awaitable[T]]) -> T:
     """Run one Playwright action as a Prefect task: `await step("open", page.goto(url))`.
 
-    Playwright's errors quote what was typed, and Prefect would store them. So one becomes a
-    `StepFailed` that has the original text in `detail`.
+    Prefect stores `name`, so it should hold no record value. Playwright's errors quote what was
+    typed, so one becomes a `StepFailed` that has the original text in `detail`.
     """
-
-    async def act() -> T:
-        return await (action if inspect.isawaitable(action) else action())
-
-    try:
-        return await _tasks().run("step", name, act)
-    except PlaywrightError as error:
-        failure = StepFailed(f"{name}: the browser reported {type(error).__name__}", str(error))
-    raise failure  # out here, it has no cause for a traceback to print
-
-
-def _source(given: Any) -> Source:
-    if isinstance(given, Mapping):
-        return parse_source(given, Path.cwd())
-    source = given.to_source() if hasattr(given, "to_source") else given
-    if not isinstance(source, Source):
-        raise Refused("`source` is a source block, or the keys of one as in a deployment file.")
-    return source
-
-
-def _texts(record: Record) -> dict[str, str]:
-    return {name: as_text(value) for name, value in record.items()}
-
-
-def _require_names(source: Source, values: Mapping[str, str]) -> None:
-    if missing := sorted(source.names() - values.keys()):
-        raise Refused(f"The source's query uses ${missing[0]}. Give it in `where` or in `inputs`.")
+    return await _tasks().run("step", name, lambda: quietly(name, action))
 
 
 async def lookup(
-    source: Any, *, where: Record, keep: Mapping[str, str], inputs: Record | None = None
+    source: Any,
+    *,
+    where: Record,
+    keep: Mapping[str, str],
+    inputs: Record | None = None,
+    compare: Mapping[str, Any] | None = None,
 ) -> dict[str, str]:
     """Fields of the one record that matches. None or several raise `StepFailed`."""
-    parsed, values = _source(source), Values(_texts({**where, **(inputs or {})}))
-    _require_names(parsed, values.text)
-    wanted = {name: literal(text) for name, text in _texts(where).items()}
-    asked = Lookup(source="the source", where=wanted, keep=dict(keep))
+    parsed, asked, values = lookup_call(source, where, keep, inputs or {}, compare or {})
     reader = parsed.reader(ReadContext(secret=secret_block))
     try:
         return await _tasks().run("lookup", "look up", lambda: look_up(reader, asked, values))
     finally:
         await reader.aclose()
+
+
+@dataclass(repr=False)
+class SignIn:
+    """What `signing_in` gives."""
+
+    _ledger: Ledger
+
+    async def code(self, seed: str) -> str:
+        """A one-time code that was never given out. That may mean waiting for the next."""
+        return await unused_code(self._ledger, seed, "What `code` was given")
+
+
+@asynccontextmanager
+async def signing_in(
+    page: Page,
+    *,
+    app: str,
+    secrets: str | Sequence[str],
+    retry: bool = False,
+    ledger: LedgerBlock | str | None = None,
+) -> AsyncIterator[SignIn]:
+    """Around the steps that send a password, up to the sign that it was accepted.
+
+    If the block fails, and no outage explains that, the secrets count as refused. From then on
+    this raises `SignInFailed` in place of running the block, until they change or `retry` is set.
+    """
+    credentials = _several(secrets)
+    until = "until a secret is changed, or `retry=True` is given"
+    with _opened(ledger) as opened:
+        refusal = Refusal(opened, app)
+        if retry:
+            refusal.forget()
+        if refusal.is_of(credentials):
+            raise SignInFailed(
+                f"This sign-in was refused before, so it is not tried again {until}."
+            )
+        try:
+            yield SignIn(opened)
+            return
+        except SignInFailed:
+            raise
+        except Exception as error:
+            detail = error.detail if isinstance(error, StepFailed) else str(error)
+        try:
+            async with await DomSurface.attach(page) as surface:
+                outage = page.is_closed() or await surface.is_down()
+        except StepFailed:
+            outage = True
+        if outage:
+            raise StepFailed(
+                "Signing in did not succeed: the application or the browser is down.", detail
+            )
+        refusal.note(credentials)
+        raise SignInFailed(f"The sign-in was refused. It will not be tried again {until}.")
 
 
 async def verified_save(
@@ -115,20 +143,24 @@ async def verified_save(
     identity: Identity | Sequence[Identity],
     verify: Wanted | Sequence[Wanted],
     source: Any = None,
+    inputs: Record | None = None,
     steps: Callable[[], Awaitable[object]] | None = None,
     filled: Mapping[Locator, object] | None = None,
-    inputs: Record | None = None,
     press: str | None = None,
     select: str | None = None,
     upload: Path | str | None = None,
     confirm: Locator | None = None,
     dialog: str | None = None,
     rejected_if: Locator | None = None,
+    searches: str | Sequence[str] = (),
+    drafts: str | Sequence[str] = (),
+    block_unguarded: bool = False,
     idempotency_header: str | None = None,
     compensate: Mapping[str, Any] | None = None,
-    ledger: Ledger | str | None = None,
-    on_halt: Literal["pause", "exit"] | None = None,
+    ledger: LedgerBlock | str | None = None,
+    on_halt: Literal["pause", "exit"] = "pause",
     show_values: bool = True,
+    timeout: float = 15,
 ) -> SaveResult:
     """Click `target` at most once, ever, and return when a second read has proven the save.
 
@@ -142,191 +174,53 @@ async def verified_save(
         identity: `shows(...)` or `new_record(...)`: whose record must be on screen.
         verify: `creates(...)`, `updates(...)` or `deletes(...)`, or several.
         source: A source block, or the keys of a source as in a deployment file.
-        steps: What leads to the save. It is left out when no click is needed, and run anew when
-            a reviewer chooses to save again.
-        filled: Fields and what they must hold, read again just before the click.
         inputs: Values for the source's query, beside the fields of `where`.
-        press: A key to press on `target`, in place of the click. Likewise `select`, an option to
-            choose, and `upload`, a file to give it.
+        steps: What leads to the save. It is left out when no click is needed, watched for
+            unguarded writes, and run anew when a reviewer chooses to save again.
+        filled: Fields and what they must hold, read again just before the click. A value may
+            come with a rule of comparison: `{phone_field: (phone, "digits")}`.
+        press: A key to press on `target`, in place of the click.
+        select: An option to choose in `target`, in place of the click.
+        upload: A file to give to `target`, in place of the click.
         confirm: The button of an "Are you sure?" box in the page.
         dialog: The text of the browser dialog that is expected and accepted.
         rejected_if: Where the application says no.
+        searches: Requests of `steps` that use POST and only read, such as "POST /search*".
+        drafts: Requests with which the form saves drafts.
+        block_unguarded: Stop any other writing request of `steps`, as `regulated` does.
         idempotency_header: The header that carries the idempotency key.
         compensate: The request that removes a surplus copy, as in a deployment file.
         ledger: A database URL or a ledger block. By default a file under $READBACK_HOME.
-        on_halt: `pause` is the default in a flow with a Prefect server.
+        on_halt: `pause` needs a flow with a Prefect server. Without one, a halt raises.
         show_values: Whether the review dialog shows values and a screenshot.
+        timeout: The seconds that the page may take to be ready for the click.
     """
-    parts = name.split("/")
-    if len(parts) not in (2, 3) or not all(map(str.strip, parts)):
-        raise Refused("`name` is application/workflow, or application/workflow/save.")
-    app, workflow, save_id = [*parts, "save"][:3]
-    wanted = [verify] if isinstance(verify, Wanted) else list(verify)
-    keys = _once_per(once_per)
-    given = [item.source or source for item in wanted]
-    sources = {_source_name(given, item): _source(item) for item in given}
-    checks = [
-        item.check(_source_name(given, its), keys) for item, its in zip(wanted, given, strict=True)
-    ]
-    if upload is not None:
-        action = {"upload": located(target, Upload, file=str(Path(upload).absolute()))}
-    elif select is not None:
-        action = {"select": located(target, Select, value=select)}
-    else:
-        action = (
-            {"press": located(target, Press, key=press)}
-            if press
-            else {"click": located(target, Click)}
-        )
-    save = Save.model_validate(
-        {**action, "identity": identity, "verify": checks, "confirm": confirm and located(confirm)}
-        | {"dialog": dialog and Dialog(accept=dialog)}
+    call = save_call(
+        action_on(
+            target, press=press, select=select, upload=upload, confirm=confirm, dialog=dialog
+        ),
+        name=name,
+        once_per=once_per,
+        identity=identity,
+        verify=verify,
+        source=source,
+        inputs=inputs or {},
+        idempotency_header=idempotency_header,
+        compensate=compensate,
+        review=Review(show_values=show_values),
     )
-    scope = {field: value for item in wanted for field, value in item.where.items()}
-    values = Values({**_texts({**scope, **(inputs or {})}), **keys})
-    _admit(save, sources, values, keys)
-
-    intent = Intent.of(app, workflow, save_id, keys, values)
-    compared = Values(
-        {f"value in check {at}": as_text(w.values()) for at, w in enumerate(wanted, 1)}
+    options = SurfaceOptions(
+        timeout=timeout,
+        drafts=_several(drafts),
+        searches=_several(searches),
+        block_unguarded=block_unguarded,
     )
-    origin = {"profile": Profile.STANDARD, "show_values": show_values}
-    order = Order(intent, values, intent.fingerprint(compared.text, compared), origin)
-    drafts = next((_texts(item.drafts) for item in wanted if item.drafts), {})
-    removal = {DEFAULT_SOURCE: Compensate.model_validate(compensate)} if compensate else {}
-    deployment = Deployment(
-        app=App(idempotency_header=idempotency_header), sources={**sources}, compensate=removal
+    script = Script(
+        call, target.page, options, steps, filled or {}, rejected_if and located(rejected_if)
     )
-    can_pause = bool(flow_run.get_id() and get_current_settings().api.url)
-
-    url = ledger.url.get_secret_value() if isinstance(ledger, Ledger) else ledger
-    with open_ledger(url, log.warning) as opened:
-        clicked = False
-        while True:
-            async with desk_for(opened, deployment, app) as desk:
-                run = SaveRun(
-                    desk,
-                    order,
-                    save_id,
-                    checks,
-                    once_per=list(keys),
-                    drafts={field: literal(text) for field, text in drafts.items()},
-                )
-                script = _Script(desk, run, save, target, steps, filled or {}, rejected_if)
-                result = await script.attempt(form_is_spent=clicked and steps is None)
-            clicked = clicked or run.clicked
-            if result.outcome.exit_code in (0, 4):
-                return result.made_now() if clicked else result
-            if not (result.halt and can_pause and on_halt != "exit"):
-                raise NotVerified(result)
-            halt = await pause_for(
-                opened, halts.get(opened, result.halt), Review(show_values=show_values), Listener()
-            )
-            dropped = halt.decision is Decision.GIVE_UP and (
-                halt.entry.state in UNSENT or run.changed
-            )
-            if halt.is_open or dropped:
-                raise NotVerified(result)
-
-
-def _once_per(given: object) -> dict[str, str]:
-    if isinstance(given, Mapping):
-        keys = _texts(given)
-    else:
-        values = given if isinstance(given, list | tuple) else [given]
-        keys = {f"once_per_{at:03}": as_text(value) for at, value in enumerate(values)}
-    if not keys or not all(map(tidy, keys.values())):
-        raise Refused("`once_per` must not be blank: it is what keeps a save from being repeated.")
-    return keys
-
-
-def _source_name(given: Sequence[Any], source: Any) -> str:
-    first = next(at for at, other in enumerate(given) if other is source)
-    return f"source {first + 1}" if first else DEFAULT_SOURCE
-
-
-def _admit(
-    save: Save, sources: Mapping[str, Source], values: Values, keys: Mapping[str, str]
-) -> None:
-    """The rules of the standard profile."""
-    if not save.identity or not save.verify:
-        raise Refused("A save needs an identity check and a record check.")
-    for source in sources.values():
-        _require_names(source, values.text)
-        if source.strength < Profile.STANDARD.weakest_proof:
-            raise Refused("A check on the same screen proves nothing. Use another kind of source.")
-    try:
-        expectations = [check.expect(values, once_per=keys) for check in save.verify]
-    except StepFailed as error:
-        raise Refused(str(error)) from None
-    protected = any(e.already or e.marks is not None for e in expectations)
-    if any(check.new_record for check in save.identity) and not protected:
-        raise Refused("`new_record` needs a check with `already`, or it could make a second one.")
-
-
-class _Script:
-    def __init__(
-        self,
-        desk: Desk,
-        run: SaveRun,
-        save: Save,
-        target: Locator,
-        steps: Callable[[], Awaitable[object]] | None,
-        filled: Mapping[Locator, object],
-        rejected_if: Locator | None,
-    ) -> None:
-        self.desk, self.run, self.save, self.page = desk, run, save, target.page
-        self.steps, self.filled = steps, filled
-        self.rejected_if = rejected_if and located(rejected_if)
-
-    async def attempt(self, *, form_is_spent: bool) -> SaveResult:
-        run, name = self.run, self.run.order.intent.save
-        try:
-            await run.claim(wait=True)
-            words = await self._to_the_save() if run.needs_click and not form_is_spent else None
-        except Waits as waits:
-            return SaveResult(name, Outcome.NOT_RUN, reason="waiting", message=str(waits))
-        finally:
-            run.release()
-        await run.settle()
-        if words is not None:
-            return SaveResult(
-                name, Outcome.REJECTED, None, "rejected", f"The application said no: {words}"
-            )
-        assert run.entry is not None
-        return result_of(
-            self.desk.worker.ledger, run.entry, clicked=run.clicked, changed=run.changed
-        )
-
-    async def _to_the_save(self) -> str | None:
-        """Gives the application's words if it said no before the click."""
-        run, values = self.run, self.run.order.values
-        async with AsyncExitStack() as stack:
-            surface = None
-            try:
-                await run.prepare(values, wait=True)
-                if not run.needs_click:
-                    return None
-                if self.steps:
-                    await self.steps()
-                surface = await DomSurface.attach(self.page)
-                stack.push_async_callback(surface.aclose)
-                if (
-                    self.rejected_if
-                    and (words := await words_of(surface, self.rejected_if)) is not None
-                ):
-                    return words
-                await run.save(
-                    surface, self.save, values, self.rejected_if, lambda: self._reread(surface)
-                )
-            except (Stop, Mismatch) as error:
-                await run.stop(error, error.reason, surface and await surface.screenshot())
-        return None
-
-    async def _reread(self, surface: Surface) -> None:
-        for locator, value in self.filled.items():
-            held = await surface.text_of(located(locator))
-            if not same(as_text(value), held):
-                raise FieldMismatch(
-                    "a field does not hold what was put into it", as_text(value), [held]
-                )
+    pause = on_halt == "pause" and bool(flow_run.get_id() and get_current_settings().api.url)
+    with _opened(ledger) as opened:
+        result = await script.to_the_end(opened, pause=pause)
+    if result.outcome.exit_code not in (0, 4):
+        raise NotVerified(result)
+    return result

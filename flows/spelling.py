@@ -1,15 +1,18 @@
 """Checks and identity checks, as they are spelt in Python."""
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, Literal
 
 from playwright.async_api import Locator
-from pydantic import ValidationError
 
 from ..browser.dom import located
+from ..core.baseline import number_text
 from ..core.checks import Check
 from ..core.compare import as_text, tidy
 from ..core.errors import Refused
@@ -17,7 +20,30 @@ from ..core.steps import Identity
 from ..core.templates import literal
 
 Record = Mapping[str, Any]
-"""Field names and values. A `Decimal`, `date` or `datetime` compares as what it is."""
+"""Field names and values. A `Decimal`, `date` or `datetime` compares as what it is, and a `Path`
+stands for the SHA-256 of its content."""
+
+
+def text_of(value: object) -> str:
+    if not isinstance(value, Path):
+        return as_text(value)
+    try:
+        with value.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        # The file's name may be a patient's.
+        raise Refused(f"A file that the save names cannot be read: {error.strerror}.") from None
+
+
+def texts_of(record: Record) -> dict[str, str]:
+    return {name: text_of(value) for name, value in record.items()}
+
+
+def key_of(value: object) -> str:
+    """A value as the ledger knows it, for which 12.5 and 12.50 are one."""
+    return (
+        number_text(Decimal(str(value))) if isinstance(value, Decimal | float) else text_of(value)
+    )
 
 
 def shows(locator: Locator, *values: object, exactly: bool = False, compare: Any = ()) -> Identity:
@@ -55,12 +81,15 @@ class Wanted:
 
     def values(self) -> Any:
         """All that it compares, which a rerun must have unchanged."""
-        updates = self.keys.get("updates", {}).items()
-        changes = {n: v.amount if isinstance(v, changes_by) else v for n, v in updates}
-        records = sorted(as_text(dict(sorted(r.items()))) for r in self.keys.get("creates", ()))
-        return [dict(sorted(self.where.items())), dict(sorted(changes.items())), records]
 
-    def check(self, source: str, once_per: Mapping[str, str]) -> Check:
+        def meaning(record: Record) -> str:
+            plain = {n: v.amount if isinstance(v, changes_by) else v for n, v in record.items()}
+            return json.dumps({n: tidy(key_of(v)) for n, v in plain.items()}, sort_keys=True)
+
+        records = sorted(map(meaning, self.keys.get("creates", ())))
+        return [meaning(self.where), meaning(self.keys.get("updates", {})), records]
+
+    def check(self, source: str, once_per: Record) -> Check:
         """A field that has the name and value of a `once_per` key stands for that input."""
         keys = dict(self.keys)
         compare = dict(keys.get("compare") or {})
@@ -71,8 +100,8 @@ class Wanted:
             if isinstance(value, Decimal | date):
                 rule = "datetime" if isinstance(value, datetime) else "date"
                 compare.setdefault(name, "decimal" if isinstance(value, Decimal) else rule)
-            named = name.isidentifier() and once_per.get(name) == as_text(value)
-            return f"${name}" if named else literal(as_text(value))
+            named = name in once_per and key_of(once_per[name]) == key_of(value)
+            return f"${name}" if named and name.isidentifier() else literal(text_of(value))
 
         def templates(record: Record) -> dict[str, Any]:
             return {name: template(name, value) for name, value in record.items()}
@@ -84,10 +113,7 @@ class Wanted:
             if key in keys:
                 keys[key] = [templates(record) for record in keys[key]]
         given = {key: value for key, value in keys.items() if value is not None}
-        try:
-            return Check.model_validate({**given, "source": source, "compare": compare})
-        except ValidationError as error:
-            raise Refused(f"This check is malformed: {error}") from None
+        return Check.model_validate({**given, "source": source, "compare": compare})
 
 
 def _many(records: Record | Sequence[Record]) -> list[Record]:
@@ -111,7 +137,7 @@ def creates(
     """The save must add exactly these records to the scope `where`.
 
     The keywords are those of a check in a workflow file. `source` is for a check that does not
-    read the save's own source.
+    read the save's own source, and `drafts` tells a draft from a record: `{"status": "draft"}`.
     """
     keys = {"creates": _many(records), "where": where, "already": already, "keep": keep}
     keys |= {"written_by": written_by, "allow_new": _many(allow_new), "may_change": may_change}

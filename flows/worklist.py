@@ -16,9 +16,10 @@ from ..ledger import entries
 from ..ledger.database import Ledger
 from ..ledger.entries import Overtaken
 from ..tasks.base import safe_text
+from ..tasks.lockout import SignInFailed
 from ..tasks.results import RowResult
 from ..tasks.save import Waits
-from ..tasks.sign_in import Session, SignInFailed
+from ..tasks.sign_in import Session
 from ..workflow.worklist import Job
 from .outfit import screen_in_use
 from .row import Route, Row

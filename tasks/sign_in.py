@@ -1,26 +1,24 @@
-"""Signing in: once for each browser, again when the session ends, and never twice with a
-password that was refused or with one one-time code."""
+"""Signing in: once for each browser, and again when the session ends."""
 
 import asyncio
-import hashlib
+import json
 import os
-import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from ..blocks.sources import secret_block
 from ..browser.surface import Surface
-from ..core.errors import ReadbackError, Refused, StepFailed
+from ..core.errors import BrowserGone, Refused, StepFailed
+from ..core.profiles import Profile
 from ..core.steps import Fill, Step, Target, WaitFor, bound, walk
-from ..core.templates import Values
+from ..core.templates import Values, literal
 from ..ledger.database import Ledger
 from ..workflow.deployment import App
 from ..workflow.model import Workflow
+from .lockout import Refusal, SignInFailed, unused_code
 from .steps import Rejected, Steps
 
-
-class SignInFailed(ReadbackError):
-    """No row can run. Trying again could lock the account."""
+_UNTIL = "until the secret is changed, or a run is given --retry-sign-in"
 
 
 class Secrets:
@@ -37,29 +35,10 @@ class Secrets:
         return self._values[name]
 
     async def filled(self, fill: Fill) -> Fill:
-        text = await (self._code(fill.totp) if fill.totp else self.value(fill.secret or ""))
+        text = await self.value(fill.totp or fill.secret or "")
+        if fill.totp:
+            text = await unused_code(self.ledger, text, f"The secret {fill.totp}")
         return fill.model_copy(update={"value": text})
-
-    async def _code(self, name: str) -> str:
-        from pyotp import parse_uri
-        from pyotp.totp import TOTP
-
-        seed = (await self.value(name)).strip()
-        try:
-            is_uri = seed.startswith("otpauth://")
-            codes = parse_uri(seed) if is_uri else TOTP("".join(seed.split()))
-            if not isinstance(codes, TOTP):
-                raise ValueError
-            codes.at(0)
-        except ValueError:
-            raise SignInFailed(f"The secret {name} is not the seed of a time-based code.") from None
-        # The ledger is what all workers and all runs share, so it keeps the last period used.
-        while True:
-            now = time.time()
-            period = str(int(now // codes.interval))
-            if self.ledger.swap_mark(f"code:{self.app.name}:{name}"[:200], period) != period:
-                return codes.at(int(now))
-            await asyncio.sleep(codes.interval - now % codes.interval)
 
 
 async def secret_of(app: App, name: str) -> str:
@@ -73,6 +52,29 @@ async def secret_of(app: App, name: str) -> str:
     raise Refused(f"The environment variable {reference.env} (the secret `{name}`) is not set.")
 
 
+def guard_storage_state(app: App, profile: Profile, warn: Callable[[str], None]) -> None:
+    """Whoever can read a saved session is signed in. No message quotes any of it."""
+    path = app.storage_state
+    if path is None:
+        return
+    try:
+        mode, state = path.stat().st_mode, json.loads(path.read_bytes())
+    except OSError as error:
+        raise Refused(f"{path} (`app.storage_state`) cannot be read: {error.strerror}.") from None
+    except ValueError:
+        state = None
+    if not (isinstance(state, dict) and state.keys() & {"cookies", "origins"}):
+        raise Refused(f"{path} (`app.storage_state`) is not a session as Playwright saves it.")
+    if os.name == "posix" and mode & 0o077:
+        exposed = (
+            f"{path} (`app.storage_state`) is a secret, and other users have access to it. "
+            f"Run: chmod 600 {path}"
+        )
+        if profile is Profile.REGULATED:
+            raise Refused(exposed)
+        warn(exposed)
+
+
 class Doorkeeper:
     """What all the sessions of a run share about signing in."""
 
@@ -81,38 +83,28 @@ class Doorkeeper:
         self.secrets = secrets
         self.one_at_a_time = asyncio.Lock()
         self.failure: str | None = None
-        self._mark = f"refused:{secrets.app.name}"[:200]
+        self.secret_fields = [s.fill for s in walk(workflow.sign_in) if s.fill and s.fill.is_secret]
+        self._refusal = Refusal(secrets.ledger, secrets.app.name)
 
     def forget_refusal(self) -> None:
-        self.secrets.ledger.swap_mark(self._mark, None)
+        self._refusal.forget()
 
-    async def _digest(self) -> str:
-        names = sorted(
-            {s.fill.secret for s in walk(self.workflow.sign_in) if s.fill and s.fill.secret}
-        )
-        joined = "\0".join(
-            [self.secrets.app.url or "", *[await self.secrets.value(n) for n in names]]
-        )
-        salt = self.secrets.ledger.id.encode()
-        return hashlib.scrypt(joined.encode(), salt=salt, n=2**15, r=8, p=1, maxmem=2**26).hex()
+    async def _credentials(self) -> list[str]:
+        names = sorted({fill.secret or fill.totp or "" for fill in self.secret_fields})
+        return [self.secrets.app.url, *[await self.secrets.value(name) for name in names]]
 
     async def admit(self) -> None:
-        refused = self.secrets.ledger.mark(self._mark)
-        if self.failure is None and refused and refused == await self._digest():
-            self.failure = (
-                "The application refused this password before, so it was not tried again. "
-                "Change the secret, or run with --retry-sign-in."
-            )
+        if self.failure is None and self._refusal.is_of(await self._credentials()):
+            self.failure = f"This sign-in was refused before, so it is not tried again {_UNTIL}."
         if self.failure:
             raise SignInFailed(self.failure)
 
-    async def turned_away(self, why: str, *, refused: bool) -> SignInFailed:
-        self.failure = f"Signing in did not succeed: {why}."
+    async def turned_away(self, error: StepFailed, *, refused: bool) -> SignInFailed:
+        self.failure = f"Signing in did not succeed: {error}."
         if refused:
-            self.secrets.ledger.swap_mark(self._mark, await self._digest())
+            self._refusal.note(await self._credentials())
             self.failure = (
-                "The application refused the sign-in. It will not be tried again until the "
-                "secret is changed, or a run is given --retry-sign-in."
+                f"The sign-in was refused ({error}). It will not be tried again {_UNTIL}."
             )
         return SignInFailed(self.failure)
 
@@ -125,50 +117,82 @@ class Session:
         self.steps = steps
         self.doorkeeper = doorkeeper
         self.workflow = doorkeeper.workflow
+        self.app = doorkeeper.secrets.app
         # A session that a person opened is trusted until a page shows otherwise.
-        self.signed_in = doorkeeper.secrets.app.storage_state is not None
+        self.signed_in = self.app.storage_state is not None or not self.workflow.sign_in
+        self._has_been_in = self.signed_in
 
     async def ensure(self, values: Values) -> bool:
-        """Sign in if that is due. True if it was."""
-        if self.signed_in or not self.workflow.sign_in:
+        """Sign in if that is due. True if the screen is then at the application's start."""
+        marker = self.workflow.signed_in
+        if self.signed_in or not (self.workflow.sign_in or marker):
             return False
-        async with self.doorkeeper.one_at_a_time:
-            await self.doorkeeper.admit()
-            with self.surface.signing_in():
-                await self._sign_in(values)
-        self.signed_in = True
+        if self.workflow.sign_in:
+            async with self.doorkeeper.one_at_a_time:
+                await self.doorkeeper.admit()
+                with self.surface.signing_in():
+                    await self._sign_in(values)
+        elif marker:
+            await self._require_saved_session(marker, values)
+        self.signed_in = self._has_been_in = True
         return True
+
+    async def _require_saved_session(self, marker: Target, values: Values) -> None:
+        await self.steps.run(Step(open=literal(self.app.url)), values, "Sign in")
+        if not await self._shows(marker, values) and not await self.surface.is_down():
+            raise SignInFailed(
+                "The session has ended, and the workflow has no `sign_in`. Sign in by hand and "
+                "save `app.storage_state` again."
+            )
 
     async def _sign_in(self, values: Values) -> None:
         sent = False
         field: Fill | None = None
+        marker = self.workflow.signed_in
         try:
             for step in self.workflow.sign_in:
-                sent = sent or (field is not None and step.kind in ("click", "press"))
+                if field and not sent and step.kind in ("click", "press"):
+                    sent = await self._will_act(step, values)
                 await self.steps.run(step, values, "Sign in")
+                # The cookie may have outlived a crashed page, or the sign-on may remember us.
+                if step.open and self._has_been_in and marker and await self._shows(marker, values):
+                    return
                 field = step.fill if step.fill and step.fill.is_secret else field
             await self._arrive(field, values.on_screen)
         except StepFailed as error:
-            if not sent:
+            if sent:
+                # Unless an outage explains it, the password may have been counted as a wrong one.
+                outage = isinstance(error, BrowserGone) or await self.surface.is_down()
+                refused = isinstance(error, Rejected) or not outage
+                raise await self.doorkeeper.turned_away(error, refused=refused) from None
+            # With no marker, only the missing form tells that the session is still alive.
+            if marker or field or not self._has_been_in or isinstance(error, BrowserGone):
                 raise
-            refused = isinstance(error, Rejected) or await self._shows_secret_field(values)
-            raise await self.doorkeeper.turned_away(str(error), refused=refused) from None
+
+    async def _will_act(self, step: Step, values: Values) -> bool:
+        """A button that is misspelt in the workflow sends no password."""
+        if not await self.steps.applies(step, values):
+            return False
+        if step.target and not await self._shows(step.target, values, wait=self.app.timeout):
+            raise StepFailed(f"{step.describe()}: the target is not on the page")
+        return True
 
     async def _arrive(self, field: Fill | None, values: Mapping[str, str]) -> None:
-        if self.workflow.signed_in:
-            timeout = self.doorkeeper.secrets.app.timeout
-            if not await self.surface.visible(bound(self.workflow.signed_in, values), wait=timeout):
-                raise StepFailed(f"{self.workflow.signed_in.describe()} did not appear")
+        if marker := self.workflow.signed_in:
+            if not await self.surface.visible(bound(marker, values), wait=self.app.timeout):
+                raise StepFailed(f"{marker.describe()} did not appear")
         elif field is not None:
             place = {name: getattr(field, name) for name in field.model_fields_set}
             place = {name: value for name, value in place.items() if name in Target.model_fields}
             await self.surface.perform(bound(Step(wait_for=WaitFor(**place, gone=True)), values))
 
+    async def _shows(self, target: Target, values: Values, wait: float = 0) -> bool:
+        return await self.surface.visible(bound(target, values.on_screen), wait=wait)
+
     async def _shows_secret_field(self, values: Values) -> bool:
-        fields = [s.fill for s in walk(self.workflow.sign_in) if s.fill and s.fill.is_secret]
         with suppress(StepFailed):
-            for field in fields:
-                if await self.surface.visible(bound(field, values.on_screen)):
+            for field in self.doorkeeper.secret_fields:
+                if await self._shows(field, values):
                     return True
         return False
 
@@ -176,7 +200,7 @@ class Session:
         """`certainly` asks for the sign-in page itself, since some pages show neither sign."""
         marker = self.workflow.signed_in
         try:
-            if marker and await self.surface.visible(bound(marker, values.on_screen)):
+            if marker and await self._shows(marker, values):
                 return False
         except StepFailed:
             return False

@@ -1,5 +1,6 @@
 """Every step that is not a save, each as a Prefect task."""
 
+import hashlib
 from collections.abc import Awaitable, Callable, Mapping
 
 from ..browser.surface import Surface
@@ -23,6 +24,24 @@ def _is_left_alone(step: Step, values: Values) -> bool:
     template = entered.value if entered else (step.upload and step.upload.file)
     name = sole_name(template or (step.pick and step.pick.search) or "")
     return name is not None and name in values.text and not values.given(name)
+
+
+def require_same_file(step: Step, values: Values) -> None:
+    """A file was checked when the run began, and its row may come hours later."""
+    upload = step.upload or (step.save and step.save.upload)
+    name = sole_name(upload.file) if upload else None
+    if name is None or values.types.get(name) != "file":
+        return
+    try:
+        with open(values.text[name], "rb") as content:
+            same = (
+                hashlib.file_digest(content, "sha256").hexdigest() == values.text[f"{name}.sha256"]
+            )
+    except OSError:
+        same = False
+    if not same:
+        summary = f"the file in ${name} has changed or gone since the run began"
+        raise StepFailed(summary, f"  {values.text[name]}")
 
 
 class Steps:
@@ -58,7 +77,9 @@ class Steps:
 
     async def _do(self, step: Step, values: Values) -> Mapping[str, str]:
         if step.lookup:
-            return await look_up(self.desk.sources.reader(step.lookup.source), step.lookup, values)
+            reader = self.desk.sources.reader(step.lookup.source)
+            return await look_up(reader, step.lookup, values, self.desk.poll)
+        require_same_file(step, values)
         action = bound(step, values.on_screen)
         if action.fill and action.fill.is_secret:
             action = action.model_copy(update={"fill": await self.with_secret(action.fill)})
