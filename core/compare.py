@@ -22,7 +22,8 @@ class MapRule(Model):
 
 Rule = Annotated[
     Annotated[
-        Literal["digits", "ignore_case", "html_text", "date", "datetime", "decimal"], Tag("<name>")
+        Literal["digits", "ignore_case", "white_space", "html_text", "date", "datetime", "decimal"],
+        Tag("<name>"),
     ]
     | Annotated[MapRule, Tag("<map>")],
     Discriminator(lambda rule: "<name>" if isinstance(rule, str) else "<map>"),
@@ -134,6 +135,8 @@ def _loose_matcher(
         if "decimal" in rules:
             return as_number(value)
         text = tidy(as_text(value))
+        if "white_space" in rules:
+            text = " ".join(text.split())
         if "digits" in rules:
             # Otherwise "n/a" would equal a blank, and every other word.
             return "".join(filter(str.isdecimal, text)) or None

@@ -74,6 +74,7 @@ def scope_key(collection: str, expectation: Expectation) -> str:
             return "".join(filter(str.isdecimal, text))
         number = as_number(text) if "decimal" in rules else None
         text = tidy(text) if number is None else number_text(number)
+        text = " ".join(text.split()) if "white_space" in rules else text
         return text.casefold() if "ignore_case" in rules else text
 
     where = sorted((name, folded(name, text)) for name, text in expectation.where.items())

@@ -1,6 +1,6 @@
 """Everything that a run is given. It holds record values, so it is never a flow's parameter."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -62,7 +62,6 @@ class Plan:
     listener: Listener = field(default_factory=Listener)
     observe: Observer | None = None
     at_gate: AtGate | None = None
-    throttle: Callable[[], Awaitable[None]] | None = None
 
     @property
     def sources(self) -> dict[str, Source]:

@@ -21,6 +21,8 @@ from ..ledger.database import Ledger, default_url
 from ..tasks.base import safe_text
 from ..tasks.results import RowResult
 from ..workflow.worklist import Job
+from .limits import session_slots, throttle_for
+from .notices import sum_up
 from .outfit import desk_for, open_ledger, sessions_for
 from .pause import pause_for
 from .plan import Plan, Report
@@ -117,6 +119,7 @@ class _Run:
             await self._pass(self._to_go_on_with(row, halt))
         if self.plan.on_halt == "review" and not self.plan.dry_run:
             await start_reviews(self.ledger, self.report.halts, self.plan)
+        await sum_up(self.ledger, self.report, self.plan)
         return self.report
 
     def _to_go_on_with(self, row: RowResult, halt: halts.Halt) -> list[Job]:
@@ -137,12 +140,12 @@ class _Run:
     async def _pass(self, jobs: Sequence[Job], *, first: bool = False) -> None:
         """Run these rows. The browser is closed afterwards, so a pause holds none."""
         plan, app = self.plan, self.plan.deployment.require_app()
-        settings = {
-            name: getattr(plan, name) for name in ("dry_run", "observe", "at_gate", "throttle")
-        }
+        settings = {name: getattr(plan, name) for name in ("dry_run", "observe", "at_gate")}
+        settings["throttle"] = throttle_for(app)
         count = min(plan.sessions, app.sessions or plan.sessions)
         try:
             async with (
+                session_slots(app, count),
                 desk_for(
                     self.ledger, plan.deployment, app.name or "", facts=self._facts(), **settings
                 ) as desk,

@@ -177,8 +177,8 @@ class Rows:
     def _stop(self, reason: str, message: str, error: BaseException | None = None) -> None:
         self.stopped = self.stopped or (reason, message)
         if error is not None and not isinstance(error, ReadbackError):
-            # A fault of ours. Its text may quote a value, so it goes to the terminal alone.
-            traceback.print_exception(error)
+            # A fault of ours. Its text may quote a value, and standard error may be a log.
+            traceback.print_tb(error.__traceback__)
 
     async def _end(self, row: Row, place: int) -> None:
         for ending in await asyncio.gather(*row.settling, return_exceptions=True):

@@ -40,6 +40,8 @@ CLOSED = MapRule(map={"Closed": "5"})
         ("2026-03-04", "2026-04-03", "date", False),
         ("soon", "later", "date", False),
         ("555-0100", "(555) 0100", "digits", True),
+        ("a b c", "a\r\nb  c", "white_space", True),
+        ("ab", "a b", "white_space", False),
         ("n/a", "", "digits", False),
         ("straße", "STRASSE", "ignore_case", True),
         ("a < b\nc", "<p>a &lt; b</p><p>c</p>", "html_text", True),
