@@ -63,9 +63,9 @@ _PLACES = ("Printer", "Scanner", "Door badge", "Phone line", "Projector")
 class Roundup:
     """A new tracker with the classic template, on SQLite, for as long as a `with` lasts.
 
-    It departs from a fresh install in two ways, besides its users. Its protection against forged requests is the
-    one without single-use tokens, so that a save can be delivered twice. And a message knows its
-    issue (`rev_multilink`), so that REST can list an issue's notes.
+    It departs from a fresh install in two ways, besides its users. Its protection against forged
+    requests is the one without single-use tokens, so that a save can be delivered twice. And a
+    message knows its issue (`rev_multilink`), so that REST can list an issue's notes.
 
     With `forms_only`, no write can avoid the faults: only the auditor may use REST, and every
     POST but a login is a save.
