@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from ..bench.identity.score import Score
 
 app = App(name="bench", help="Measure the identity gate and the cost of safety.")
+app.command(f"{__package__}.bench_speed:speed", name="speed")
 
 
 @app.command

@@ -20,6 +20,7 @@ SEPARATORS = "|—–·•:;()[]"
 _BETWEEN = re.compile(r" ?[,#]? ?")
 _THOUSANDS = re.compile(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
 _WORD = re.compile(rf"[^ ,#{re.escape(SEPARATORS)}]+")
+_BACKWARDS = "\u202e"  # what follows this mark is drawn from right to left
 _LONGEST_LOOSE_VALUE = 8  # words
 _MOST_READINGS = 10_000
 
@@ -96,6 +97,8 @@ def _distinct(values: Sequence[str]) -> list[str]:
 
 def _places(value: str, texts: Sequence[str], rules: Sequence[Rule]) -> Iterator[Span]:
     for block, text in enumerate(texts):
+        if _BACKWARDS in text and _BACKWARDS not in value:
+            continue
         found = set(_occurrences(value, text))
         if rules:
             found.update(_loose_occurrences(value, text, rules))

@@ -65,7 +65,9 @@ function rowsOf(found) {
 
 // A row's own text: not that of other records that are listed inside it.
 function rowBlocks(row, otherRows = new Set()) {
-  const inner = (el) => el.matches(TABLES) && row.matches(TABLE_ROWS) && el.querySelectorAll(TABLE_ROWS).length > 1;
+  const inner = (el) =>
+    el.matches("[role=treeitem]") ||
+    (el.matches(TABLES) && row.matches(TABLE_ROWS) && el.querySelectorAll(TABLE_ROWS).length > 1);
   return blocksOf(row, (el) => otherRows.has(el) || inner(el));
 }
 

@@ -33,7 +33,7 @@ function everything(root, selector, found = []) {
 function tuckedAway(el, style) {
   const placed = style.position !== "static";
   if (placed && /^rect\((\s*[01]px,?){4}\)$/.test(style.clip)) return true;
-  if (/^inset\((50|100)%/.test(style.clipPath)) return true;
+  if (/^(inset\((50|100)%|circle\(0)/.test(style.clipPath) || style.filter === "opacity(0)") return true;
   const clips = style.overflowX !== "visible" && style.display !== "inline";
   const moved = placed || style.transform !== "none" || parseFloat(style.marginLeft) < -500;
   if ((!clips && !moved) || el === document.body || el === document.documentElement) return false;
@@ -62,11 +62,55 @@ function shown(el, faint = false) {
   return (box.width > 0 && box.height > 0) || blocksOf(el).length > 0;
 }
 
+const alphaOf = (colour) => Number(/^rgba\(.*, ([\d.]+)\)$/.exec(colour)?.[1] ?? 1);
+
+// The colour behind an element, or null if a picture or another layer may be there.
+function backdrop(el) {
+  for (const node of ancestors(el)) {
+    const style = styleOf(node);
+    if (style.backgroundImage !== "none") return null;
+    if (alphaOf(style.backgroundColor) > 0) return style.backgroundColor;
+    if (style.position !== "static" || style.colorScheme.includes("dark")) return null;
+  }
+  return "rgb(255, 255, 255)";
+}
+
 function inked(el, style) {
   if (style.visibility !== "visible" || parseFloat(style.fontSize) < 2) return false;
   if (parseFloat(style.textIndent) < -500) return false;
-  if (/^rgba\(.*, 0\)$/.test(style.color)) return style.backgroundClip === "text";
-  return style.color !== style.backgroundColor;
+  const ink = style.webkitTextFillColor;
+  return alphaOf(ink) < 0.1 ? style.backgroundClip === "text" : ink !== backdrop(el);
+}
+
+function textBox(node) {
+  const range = document.createRange();
+  range.selectNodeContents(node);
+  return range.getBoundingClientRect();
+}
+
+function outside(el, clip) {
+  const box = el.getBoundingClientRect();
+  const beyond = box.top >= clip.bottom || box.left >= clip.right;
+  return box.width > 0 && (beyond || box.bottom <= clip.top || box.right <= clip.left);
+}
+
+// In a flex box every part of a word is a block of its own. What is drawn as one word is one.
+function touches(node, direction) {
+  const parent = parentOf(node);
+  if (!parent || !styleOf(parent).display.includes("flex")) return false;
+  let other = node[direction];
+  while (other && !other.textContent.trim()) other = other[direction];
+  if (!other || !node.textContent.trim()) return false;
+  const [a, b] = (direction === "nextSibling" ? [node, other] : [other, node]).map(textBox);
+  return Math.abs(b.left - a.right) < 3 && a.top < b.bottom && b.top < a.bottom;
+}
+
+// Text as it is drawn: an id that is struck out or runs backwards is not that id.
+function asDrawn(text, el, style) {
+  if (style.unicodeBidi.includes("override") && style.direction === "rtl") {
+    return [...text].reverse().join("");
+  }
+  return el.closest("s, del, strike") ? text.replace(/\S/gu, "$&\u0336") : text;
 }
 
 function generated(el, pseudo) {
@@ -82,9 +126,7 @@ function generated(el, pseudo) {
 function standsClear(el, style, side) {
   if (parseFloat(style[side]) >= 3) return true;
   if (style.display === "inline" || el.localName === "mark") return false;
-  const range = document.createRange();
-  range.selectNodeContents(el);
-  return el.getBoundingClientRect().width - range.getBoundingClientRect().width >= 8;
+  return el.getBoundingClientRect().width - textBox(el).width >= 8;
 }
 
 function valueOf(el) {
@@ -99,32 +141,38 @@ function valueOf(el) {
 // out, unless it is the element asked for: a search box shows what we sought, not what we found.
 function blocksOf(root, skip = () => false) {
   const parts = [];
-  const visit = (el) => {
+  const visit = (el, clip) => {
     const style = styleOf(el);
     if (style.display === "none" || (el !== root && skip(el))) return;
     const inline = /^(inline|contents|ruby)/.test(style.display);
     const drawn = style.display === "contents" || el.checkVisibility();
-    if (!drawn || (style.opacity === "0" && el !== root) || tuckedAway(el, style)) return;
+    if (!drawn || (style.opacity < 0.1 && el !== root) || tuckedAway(el, style)) return;
+    if (clip && outside(el, clip)) return;
+    if (/hidden|clip/.test(style.overflowY) && !inline) clip = el.getBoundingClientRect();
+    const edge = (direction, margin) => {
+      if (inline) return standsClear(el, style, margin) ? " " : "";
+      return touches(el, direction) ? "" : "\n";
+    };
     if (el.localName === "br") return void parts.push("\n");
     if (el.matches(FIELDS)) {
       const fixed = el.readOnly || el.disabled || /^(submit|button|reset)$/.test(el.type);
-      const readable = !/^(password|checkbox|radio)$/.test(el.type) && inked(el, style);
+      const readable = !/^(password|checkbox|radio|search)$/.test(el.type) && inked(el, style);
       return void parts.push("\n", readable && (fixed || el === root) ? valueOf(el) : "", "\n");
     }
     if (el !== root && el.isContentEditable && !root.isContentEditable) return;
     const ink = inked(el, style);
-    parts.push(inline ? (standsClear(el, style, "marginLeft") ? " " : "") : "\n");
+    parts.push(edge("previousSibling", "marginLeft"));
     if (ink) parts.push(generated(el, "::before"));
     const folded = style.contentVisibility === "hidden" || el.matches("details:not([open])");
     const keepsLines = /^pre|break-spaces/.test(style.whiteSpace);
     for (const child of el.matches("iframe, canvas, video, object") ? [] : childrenOf(el)) {
-      if (child.nodeType === Node.ELEMENT_NODE) visit(child);
+      if (child.nodeType === Node.ELEMENT_NODE) visit(child, clip);
       else if (child.nodeType === Node.TEXT_NODE && ink && !folded) {
-        parts.push(keepsLines ? child.data : child.data.replace(/\n/g, " "));
+        parts.push(asDrawn(keepsLines ? child.data : child.data.replace(/\n/g, " "), el, style));
       }
     }
     if (ink) parts.push(generated(el, "::after"));
-    parts.push(inline ? (standsClear(el, style, "marginRight") ? " " : "") : "\n");
+    parts.push(edge("nextSibling", "marginRight"));
   };
   visit(root);
   return parts.join("").split("\n").map(squeeze).filter(Boolean);
