@@ -24,7 +24,7 @@ def identity(
     Parameters
     ----------
     rendered
-        Also draw this many pairs as pixels and read them by OCR, up to all 4,200. It needs the
+        Also draw this many pairs as pixels and read them by OCR, up to all 2,600. It needs the
         `pixels` extra.
     json
         Print one JSON object.
@@ -48,6 +48,7 @@ def identity(
 
 async def _measure(rendered: int) -> "dict[str, dict[str, Score]]":
     from ..bench.identity import corpus
+    from ..bench.identity import rendered as pictures
     from ..bench.identity.score import accepted_by_the_gate, check_frozen, scores
     from ..browser.host import BrowserHost
 
@@ -56,6 +57,10 @@ async def _measure(rendered: int) -> "dict[str, dict[str, Score]]":
         for name, pairs in ("generated", corpus.generated()), ("adversarial", corpus.adversarial()):
             check_frozen(name, pairs)
             results[name] = scores(pairs, await accepted_by_the_gate(pairs, host))
+        if rendered:
+            check_frozen("rendered", drawn := pictures.rendered())
+            drawn = drawn[:rendered]
+            results["rendered"] = scores(drawn, await pictures.accepted_through_ocr(drawn, host))
     return results
 
 
@@ -68,9 +73,10 @@ def _print(name: str, classes: "dict[str, Score]") -> None:
     for heading in ("class", "false accepts", "false halts"):
         table.add_column(heading)
     for kind, score in classes.items():
+        kind = "all within the rules" if kind == "all" and name != "generated" else kind
         rates = (score.false_accepts, score.false_halts)
         cells = (rate.text(2) if rate.total else "" for rate in rates)
-        table.add_row(kind, *cells, style="bold" if kind == "all" else None)
+        table.add_row(kind, *cells, style="bold" if kind.startswith("all") else None)
     console = Console()
     console.width = console.width if console.is_terminal else 120
     console.print(table)

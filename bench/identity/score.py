@@ -38,11 +38,13 @@ def check_frozen(name: str, pairs: Sequence[Any]) -> None:
 
 
 def scores(pairs: Sequence[Labelled], accepted: Sequence[bool]) -> dict[str, Score]:
-    """The score of each class, and under "all" that of the whole."""
+    """The score of each class, and under "all" that of those which the gate claims to tell."""
     classes: dict[str, list[tuple[bool, bool]]] = {}
     for pair, passed in zip(pairs, accepted, strict=True):
         classes.setdefault(pair.kind, []).append((pair.same, passed))
-    classes["all"] = [result for results in classes.values() for result in results]
+    claimed = [results for kind, results in classes.items() if not kind.startswith("beyond")]
+    classes = dict(sorted(classes.items()))
+    classes["all"] = [result for results in claimed for result in results]
 
     def score(results: list[tuple[bool, bool]]) -> Score:
         others = [passed for same, passed in results if not same]

@@ -1,0 +1,78 @@
+"""When text that was read by OCR proves whose record it is.
+
+OCR reads AO1234 as A01234 and is sure of it. Look-alike characters are therefore folded together
+here, but only ever to find a reason to halt: to be accepted, a value must be read exactly.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+
+from ...core import identity
+from ...core.compare import Rule
+from .ocr import Phrase
+
+_ALIKE = ("0OoОо", "1Il|", "2Zz", "5Ss", "8BВ", "AА", "CcСс", "EЕ", "HН", "KkК", "MМ", "PpРр")
+_ALIKE += ("TТ", "Uu", "Vv", "Ww", "XxХх")
+_GROUP = {char: group for group in _ALIKE for char in group}
+_FOLD = str.maketrans({char: group[0] for char, group in _GROUP.items()})
+_MOST_TWINS = 50_000
+SURE_ENOUGH = 0.5
+
+
+def fold(text: str) -> str:
+    return text.translate(_FOLD)
+
+
+def spaced(text: str) -> str:
+    """OCR cannot tell how much space there is beside a comma."""
+    return re.sub(r" ?[,，] ?(?=\D)", ", ", identity.normal(text))
+
+
+def shows(values: Sequence[str], phrases: Sequence[Phrase], rules: Sequence[Rule] = ()) -> bool:
+    sure = [spaced(phrase.text) for phrase in phrases if phrase.sureness >= SURE_ENOUGH]
+    return identity.shows([spaced(value) for value in values], sure, rules)
+
+
+def might_show(
+    values: Sequence[str], phrases: Sequence[Phrase], rules: Sequence[Rule] = ()
+) -> bool:
+    """Whether this could be the record, misread. Two such rows are one too many."""
+    folded = [fold(spaced(phrase.text)) for phrase in phrases]
+    wanted = [fold(spaced(value)) for value in values]
+    return shows(values, phrases, rules) or identity.shows(wanted, folded)
+
+
+def _twins(value: str) -> Iterator[str]:
+    spellings = map("".join, product(*(_GROUP.get(char, char) for char in value)))
+    return (twin for twin in spellings if twin != value)
+
+
+def _ruled_out(value: str, patterns: Sequence[str]) -> bool:
+    def valid(text: str) -> bool:
+        return any(re.fullmatch(pattern, text) for pattern in patterns)
+
+    # A long id has more twins than can be tried, so those that differ in one place come first.
+    near = (
+        value[:at] + other + value[at + 1 :]
+        for at, char in enumerate(value)
+        for other in _GROUP.get(char, "").replace(char, "")
+    )
+    if not valid(value) or any(map(valid, near)):
+        return False
+    return not any(map(valid, islice(_twins(value), _MOST_TWINS)))
+
+
+def doubtful(values: Sequence[str], patterns: Sequence[str]) -> str | None:
+    """The id that stands alone, if another valid id could look just like it."""
+    distinct = set(map(identity.normal, values))
+    if len(distinct) != 1:
+        return None
+    (value,) = distinct
+    has_twins = identity.is_id(value) and any(char in _GROUP for char in value)
+    return value if has_twins and not _ruled_out(value, patterns) else None
+
+
+def has_no_twin(value: str, every_id: Sequence[str]) -> bool:
+    """The id itself must be there: an empty list shows nothing."""
+    return {known for known in every_id if fold(known) == fold(value)} == {value}
