@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -94,19 +95,24 @@ def run(
 
 
 def run_in_terminal(plan: "Plan") -> "Report":
-    from ..deployments.connection import connected
-    from ..flows.run import run_as_flow
+    from ..deployments.connection import connected, has_server
+    from ..flows.run import is_finished, run_as_flow, run_plan
     from .progress import Terminal
 
-    # What needs no server is refused before one is started.
-    admitted = not plan.deployment.names_blocks
-    if admitted:
+    with ExitStack() as stack:
+        # An embedded server takes long to start. So what can be refused without one is refused
+        # first, and none is started only to say that every row is done.
+        needs_blocks = plan.deployment.names_blocks
+        if needs_blocks:
+            stack.enter_context(connected())
+        plan.listener = terminal = Terminal(len(plan.jobs))
         asyncio.run(plan.admit())
-    with connected():
-        if not admitted:
-            asyncio.run(plan.admit())
-        with Terminal(len(plan.jobs)) as terminal:
-            plan.listener = terminal
-            report = asyncio.run(run_as_flow(plan))
+        as_flow = has_server() or not asyncio.run(is_finished(plan))
+        if as_flow and not needs_blocks:
+            if not has_server():
+                print("No Prefect server is set, so an embedded one is starting.", file=sys.stderr)
+            stack.enter_context(connected())
+        with terminal:
+            report = asyncio.run(run_as_flow(plan) if as_flow else run_plan(plan))
     terminal.sum_up(report)
     return report

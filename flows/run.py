@@ -16,8 +16,8 @@ from ..core.errors import ReadbackError, Refused
 from ..core.outcomes import Outcome
 from ..core.profiles import Profile
 from ..core.states import UNSENT
-from ..ledger import halts
-from ..ledger.database import Ledger, default_url
+from ..ledger import entries, halts
+from ..ledger.database import Ledger
 from ..tasks.base import safe_text
 from ..tasks.results import RowResult
 from ..workflow.worklist import Job
@@ -27,7 +27,7 @@ from .outfit import desk_for, open_ledger, sessions_for
 from .pause import pause_for
 from .plan import Plan, Report
 from .review import start_reviews
-from .row import Route
+from .row import Route, Row
 from .worklist import Rows
 
 
@@ -85,13 +85,31 @@ async def run_plan(plan: Plan) -> Report:
             scratch = stack.enter_context(tempfile.TemporaryDirectory())
             ledger = stack.enter_context(Ledger.open(f"sqlite:///{scratch}/ledger.db"))
             try:
-                known = stack.enter_context(Ledger.open(url or default_url(), create=False))
+                known = stack.enter_context(Ledger.open(url, create=False))
             except Refused:
                 known = ledger
         else:
             opened = open_ledger(url, plan.listener.announce, expect_id=plan.ledger_id)
             ledger = known = stack.enter_context(opened)
         return await _Run(plan, ledger, known).to_the_end()
+
+
+async def is_finished(plan: Plan) -> bool:
+    """Whether the ledger alone answers for every row of an admitted plan."""
+    app = plan.deployment.require_app()
+    try:
+        ledger = Ledger.open(plan.deployment.ledger_url, create=False)
+    except Refused:
+        return False
+    with ledger:
+        async with desk_for(ledger, plan.deployment, app.name) as desk:
+            route = Route(plan.workflow, desk, app.url, plan.origin)
+            return all(
+                row.recall(
+                    entries.find(ledger, (route.intent(leg, row.values).digest for leg in row.legs))
+                )
+                for row in (Row(route, job) for job in plan.jobs)
+            )
 
 
 class _Run:

@@ -147,3 +147,12 @@ def test_a_missing_credential_is_named_before_anything_starts(
 
     assert variable in capsys.readouterr().err
     assert clinic.proxy.received.total() == 0
+
+
+async def test_no_server_is_started_to_say_that_all_is_done(clinic, tmp_path):
+    deployment = quick_deployment(clinic, tmp_path)
+    await run_rows(deployment)
+
+    ended = readback(*arguments(deployment), "--json")
+
+    assert (ended.code, ended.rows[0]["outcome"], ended.json["flow_run"]) == (0, "VERIFIED", None)
