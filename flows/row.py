@@ -170,7 +170,10 @@ class Row:
         if isinstance(error, BrowserGone):
             session.signed_in = False
         lost = isinstance(error, BrowserGone | SessionEnded) or await session.has_ended(walk.values)
-        if self.clicked or walk.unguarded_writes or session.surface.sent_a_draft:
+        if walk.unguarded_writes or session.surface.sent_a_draft:
+            return False
+        # An `open` that led to the sign-in page has done nothing that could be done twice.
+        if self.clicked and not isinstance(error, SessionEnded):
             return False
         if lost:
             return attempt < _ATTEMPTS_AFTER_LOSING_THE_BROWSER

@@ -15,7 +15,7 @@ from ..blocks.application import Ledger as LedgerBlock
 from ..blocks.sources import secret_block
 from ..browser.dom import DomSurface, SurfaceOptions, located
 from ..core.errors import ReadbackError, StepFailed
-from ..core.steps import Identity
+from ..core.steps import Identity, Whenever
 from ..ledger.database import Ledger
 from ..tasks.base import PlainTasks, PrefectTasks, Tasks
 from ..tasks.lockout import Refusal, SignInFailed, unused_code
@@ -152,6 +152,7 @@ async def verified_save(
     confirm: Locator | None = None,
     dialog: str | None = None,
     rejected_if: Locator | None = None,
+    whenever: Mapping[Locator, Locator] | None = None,
     searches: str | Sequence[str] = (),
     drafts: str | Sequence[str] = (),
     block_unguarded: bool = False,
@@ -185,6 +186,7 @@ async def verified_save(
         confirm: The button of an "Are you sure?" box in the page.
         dialog: The text of the browser dialog that is expected and accepted.
         rejected_if: Where the application says no.
+        whenever: Pop-ups that may cover the form, each with the button that closes it.
         searches: Requests of `steps` that use POST and only read, such as "POST /search*".
         drafts: Requests with which the form saves drafts.
         block_unguarded: Stop any other writing request of `steps`, as `regulated` does.
@@ -211,6 +213,10 @@ async def verified_save(
     )
     options = SurfaceOptions(
         timeout=timeout,
+        whenever=tuple(
+            Whenever(visible=located(pop_up), click=located(closer))
+            for pop_up, closer in (whenever or {}).items()
+        ),
         drafts=_several(drafts),
         searches=_several(searches),
         block_unguarded=block_unguarded,
