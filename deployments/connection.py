@@ -2,15 +2,24 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+import secrets
+import shlex
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from prefect.client.orchestration import get_client
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.settings import (
+    PREFECT_API_AUTH_STRING,
+    PREFECT_API_URL,
+    get_current_settings,
+    temporary_settings,
+)
 
 from ..core.errors import ReadbackError
+from ..ledger.database import home
 from .local_server import local_server
 
 
@@ -34,7 +43,7 @@ def connected() -> Iterator[None]:
     """The configured server, or else an embedded one on the user's own Prefect database."""
     settings = get_current_settings()
     if has_server():
-        asyncio.run(_check_server())
+        asyncio.run(check_server())
         yield
         return
     env = {**os.environ, **settings.to_environment_variables(exclude_unset=True)}
@@ -42,7 +51,7 @@ def connected() -> Iterator[None]:
         yield
 
 
-async def _check_server() -> None:
+async def check_server() -> None:
     async with get_client() as client:
         try:
             (await client.hello()).raise_for_status()
@@ -50,6 +59,50 @@ async def _check_server() -> None:
             status = getattr(getattr(error, "response", None), "status_code", None)
             cause = f"answered {status}" if status else "does not answer"
             raise ReadbackError(
-                f"The Prefect server at {client.api_url.copy_with(userinfo=b'')} {cause}. Nothing "
-                "was done. Start it, or check PREFECT_API_URL and PREFECT_API_AUTH_STRING."
+                f"The Prefect server at {client.api_url.copy_with(userinfo=b'')} {cause}. "
+                "Start it, or check PREFECT_API_URL and PREFECT_API_AUTH_STRING."
             ) from None
+
+
+@contextmanager
+def served(port: int, announce: Callable[[str], None]) -> Iterator[None]:
+    """The configured server, or else a whole one with a password, on the user's own database."""
+    settings = get_current_settings()
+    if has_server():
+        with connected():
+            announce(f"Prefect is at {settings.ui_url}")
+            yield
+        return
+    file = home() / "prefect-password"
+    given = settings.server.api.auth_string
+    password = given.get_secret_value() if given else _password_in(file)
+    env = {
+        # By default a restart forgets who holds the sessions, and they are never given back.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
+            "prefect.server.concurrency.lease_storage.filesystem"
+        ),
+        **os.environ,
+        **settings.to_environment_variables(exclude_unset=True),
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_API_AUTH_STRING": password,
+    }
+    announce("Starting a Prefect server.")
+    with (
+        local_server(settings.home, env=env, port=port) as url,
+        temporary_settings({PREFECT_API_AUTH_STRING: password}),
+        using(url),
+    ):
+        source = "$PREFECT_SERVER_API_AUTH_STRING" if given else f"$(cat {shlex.quote(str(file))})"
+        which = "your password" if given else f"the password in {file}"
+        announce(f"Prefect is at {url.removesuffix('/api')}/v2/ with {which}")
+        announce("To point other commands at it:")
+        announce(f'  export PREFECT_API_URL={url} PREFECT_API_AUTH_STRING="{source}"')
+        yield
+
+
+def _password_in(file: Path) -> str:
+    if not (file.exists() and file.read_text().strip()):
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_text(f"readback:{secrets.token_urlsafe(18)}\n")
+    return file.read_text().strip()

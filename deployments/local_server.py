@@ -17,7 +17,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from ..core.errors import ReadbackError
+from ..core.errors import ReadbackError, Refused
 
 _START_WITHIN = 300
 QUIET = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1"}
@@ -30,9 +30,16 @@ def own_settings(home: Path) -> dict[str, str]:
     return kept | own | QUIET
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+def free_port(wanted: int = 0) -> int:
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
+            return probe.getsockname()[1]
+    except OSError:
+        # Whatever listens there would be taken for the server that was just started.
+        raise Refused(
+            f"Port {wanted} is taken. Give another --port, or set PREFECT_API_URL to use the "
+            "Prefect server that has it."
+        ) from None
 
 
 @contextmanager
@@ -44,7 +51,7 @@ def local_server(
     `env` is the server's whole environment, by default `own_settings(home)`.
     """
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    port = port or free_port()
+    port = free_port(port)
     origin = f"http://127.0.0.1:{port}"
     settings = {
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{origin},http://localhost:{port}",

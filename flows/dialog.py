@@ -2,12 +2,16 @@
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any, Literal
+from uuid import UUID
 
-from prefect.input import RunInput
+import httpx
+from prefect.client.orchestration import PrefectClient
+from prefect.input import Keyset, RunInput
 from pydantic import ConfigDict, Field, create_model
 
 from ..core.errors import Refused
@@ -35,11 +39,12 @@ def field_name(halt: Halt) -> str:
 
 def form(ledger: Ledger, halt: Halt, *, show_values: bool, complaint: str = "") -> type[Answer]:
     labels = tuple(label for label, _ in wording.options(halt).values())
-    signed = ... if halt.entry.origin.get("profile") == Profile.REGULATED else ""
+    regulated = halt.entry.origin.get("profile") == Profile.REGULATED
+    signed: dict[str, Any] = {"pattern": r"\S"} if regulated else {"default": ""}
     fields: dict[str, Any] = {
         field_name(halt): (Literal[labels], Field(title="Decision")),
-        "name": (str, Field(signed, title="Your name")),
-        "reason": (str, Field(signed, title="Reason")),
+        "name": (str, Field(title="Your name", **signed)),
+        "reason": (str, Field(title="Reason", **signed)),
     }
     model = create_model("Review", __base__=Answer, **fields)
     # Whichever is stricter: the deployment as it is now, or as it was when the row ran.
@@ -63,12 +68,20 @@ def take(ledger: Ledger, halt: Halt, answer: Mapping[str, Any], flow_run_id: str
     return ""
 
 
+async def erase(client: PrefectClient, run_id: UUID, keys: Keyset) -> None:
+    """Take a dialog's text out of Prefect's database, once nobody can open it any more."""
+    with suppress(httpx.HTTPError):
+        await client.delete_flow_run_input(run_id, keys["description"])
+
+
 def describe(halt: Halt, show_values: bool, screenshot: bytes | None, complaint: str = "") -> str:
     advice = wording.advice(halt)
     parts = [f"> **Your answer was not taken.** {words(complaint)}"] if complaint else []
+    # Where the tables show the records, the judge's count of them adds nothing.
+    message = "" if show_values and halt.detail.get("findings") else words(halt.message)
     parts += [
         f"### {advice.headline}",
-        f"{words(halt.message)} **{wording.written(halt)}**",
+        f"{message} **{wording.written(halt)}** Scroll down to decide.".lstrip(),
         _place(halt, show_values),
     ]
     if show_values:
@@ -76,12 +89,12 @@ def describe(halt: Halt, show_values: bool, screenshot: bytes | None, complaint:
     else:
         parts.append("Values are not shown here. The row is in the worklist, and in the report.")
     parts += [f"*Not checked:* {words(spot)}" for spot in halt.detail.get("blind_spots", ())]
-    parts.append(f"**What to do.** {advice.next_step}")
-    parts.append("\n".join(f"- **{name}** {does}" for name, does in wording.options(halt).values()))
     if show_values and screenshot:
         kind = "png" if screenshot.startswith(b"\x89PNG") else "jpeg"
         picture = f"data:image/{kind};base64,{base64.b64encode(screenshot).decode()}"
-        parts.append(f"The screen at the time:\n\n![The screen at the time]({picture})")
+        parts.append(f"![The screen at the time]({picture})")
+    parts.append(f"**What to do.** {advice.next_step}")
+    parts.append("\n".join(f"- **{name}** {does}" for name, does in wording.options(halt).values()))
     return "\n\n".join(parts)
 
 
@@ -133,7 +146,8 @@ def _table(item: Table) -> Iterator[str]:
 def _cells(cells: Sequence[str]) -> list[str]:
     """Long values are cut to the part where they begin to differ."""
     texts = [cell for cell in cells if not isinstance(cell, Remark)]
-    agree = len(commonprefix(texts)) if len(set(texts)) > 1 else 0
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    agree = len(list(alike)) if len(set(texts)) > 1 else 0
     start = agree - 40 if agree > _LONGEST_VALUE - 40 else 0
 
     def shown(cell: str) -> str:

@@ -9,23 +9,19 @@ import httpx
 from prefect.client.orchestration import get_client
 from prefect.exceptions import FlowPauseTimeout
 from prefect.flow_runs import apause_flow_run
+from prefect.input import keyset_from_base_key
 from prefect.runtime import flow_run
-from prefect.settings import get_current_settings
 
 from ..ledger import halts
 from ..ledger.database import Ledger, LedgerUnavailable
 from ..ledger.halts import Halt
 from ..workflow.deployment import Review
 from . import dialog, wording
+from .notices import link_to, review_opened
 from .plan import Listener
 
 
-def link_to(flow_run_id: object) -> str | None:
-    base = get_current_settings().ui_url
-    return base and f"{base.rstrip('/').removesuffix('/v2')}/v2/runs/flow-run/{flow_run_id}"
-
-
-def new_key(halt: Halt) -> str:
+def _new_key(halt: Halt) -> str:
     """Prefect replays the answer to a key that it has seen, so no key is used twice."""
     return f"h-{halt.id}-{secrets.token_hex(4)}"
 
@@ -37,7 +33,8 @@ async def pause_for(ledger: Ledger, halt: Halt, review: Review, listener: Listen
         form = dialog.form(ledger, halt, show_values=review.show_values, complaint=complaint)
         halts.offer(ledger, halt.id, run_id)
         listener.pausing(halt, link_to(run_id))
-        key = new_key(halt)
+        review_opened(halt, run_id)
+        key = _new_key(halt)
         pause = asyncio.create_task(
             apause_flow_run(form, timeout=max(1, int(review.timeout)), poll_interval=1, key=key)
         )
@@ -58,6 +55,8 @@ async def pause_for(ledger: Ledger, halt: Halt, review: Review, listener: Listen
         finally:
             pause.cancel()
             watch.cancel()
+            async with get_client() as client:
+                await dialog.erase(client, UUID(run_id), keyset_from_base_key(f"paused-{key}"))
         complaint = dialog.take(ledger, halt, answer.model_dump() if answer else {}, run_id)
         halt = halts.get(ledger, halt.id)
     return halt
@@ -69,7 +68,7 @@ async def _watch(ledger: Ledger, halt: Halt, run_id: UUID) -> None:
     The answer sent here is never acted on, since a closed halt takes no decision.
     """
     label, _ = next(iter(wording.options(halt).values()))
-    answer = {dialog.field_name(halt): label, "name": "", "reason": ""}
+    answer = {dialog.field_name(halt): label, "name": "-", "reason": "-"}
     async with get_client() as client:
         while True:
             await asyncio.sleep(1)

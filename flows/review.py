@@ -1,11 +1,171 @@
-"""A review run of its own for each halt."""
+"""A review run of its own for each halt.
 
-from collections.abc import Sequence
+A review run is born suspended, with its dialog in place, so it costs no process until someone has
+answered. It puts one question once. A halt that is still open after it gets a new run.
+"""
 
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+from uuid import UUID
+
+import httpx
+from prefect.client.orchestration import PrefectClient, get_client
+from prefect.client.schemas.filters import (
+    DeploymentFilter,
+    DeploymentFilterId,
+    DeploymentFilterTags,
+    FlowFilter,
+    FlowFilterName,
+    FlowRunFilter,
+    FlowRunFilterState,
+    FlowRunFilterStateType,
+)
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.responses import DeploymentResponse
+from prefect.client.schemas.sorting import FlowRunSort
+from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
+from prefect.input import Keyset, aread_flow_run_input, keyset_from_base_key
+from prefect.states import Cancelled, Pending, Suspended
+
+from ..ledger import halts
 from ..ledger.database import Ledger
+from ..ledger.halts import Halt
+from ..workflow.deployment import Review
+from . import dialog, notices, wording
+from .limits import slug
 from .plan import Plan
 
+REVIEW_FLOW = "readback-review"
+_LIVE = [StateType.PAUSED, StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]
+_PAGE = 200
 
-async def start_reviews(ledger: Ledger, halts: Sequence[str], plan: Plan) -> None:
-    if halts:
-        plan.listener.announce("There is no review deployment, so the halts wait in the ledger.")
+
+def _keys(halt_id: str) -> Keyset:
+    return keyset_from_base_key(f"suspended-h-{halt_id}")
+
+
+async def start_reviews(ledger: Ledger, halt_ids: Sequence[str], plan: Plan) -> None:
+    """Also withdraws the reviews of halts that this run has closed."""
+    app = plan.deployment.require_app().name
+    try:
+        offered = await keep_reviews(ledger, app, plan.deployment.review)
+        cause = None if offered else f"{app} has no review deployment for this ledger"
+    except httpx.HTTPError:
+        cause = "the Prefect server does not answer"
+    if halt_ids and cause:
+        plan.listener.announce(
+            f"The halts wait in the ledger, as {cause}. They get their reviews once "
+            "`readback serve` runs, or after `readback deploy`."
+        )
+
+
+async def keep_reviews(ledger: Ledger, app: str, review: Review) -> bool:
+    """Give every open halt of an application one review, and withdraw those of closed halts.
+
+    False if there is no deployment to run them.
+    """
+    async with get_client() as client:
+        found = await review_deployments(client, app)
+        deployment = next((d for d in found if d.parameters.get("ledger_id") == ledger.id), None)
+        if deployment is None:
+            return False
+        # In this order, a run's halt is never missed for being newer than the list of halts.
+        live = [run async for run in _live_runs(client, deployment.id)]
+        waiting = {halt.id: halt for halt in halts.waiting(ledger) if halt.entry.app == app}
+        under_way = set()
+        for run in live:
+            halt_id = run.parameters.get("halt", "")
+            if halt_id not in waiting and run.state_type is StateType.PAUSED:
+                await withdraw(client, run.id, halt_id)
+            elif run.state_name != "Preparing":  # whoever was preparing it may have died
+                under_way.add(str(run.id))
+        for halt in waiting.values():
+            if halt.review_run not in under_way and not await _is_asked(client, halt):
+                await _offer(client, deployment.id, ledger, halt, review)
+    return True
+
+
+async def review_deployments(client: PrefectClient, app: str) -> list[DeploymentResponse]:
+    return await client.read_deployments(
+        flow_filter=FlowFilter(name=FlowFilterName(any_=[REVIEW_FLOW])),
+        deployment_filter=DeploymentFilter(tags=DeploymentFilterTags(all_=[notices.TAG + app])),
+    )
+
+
+async def _live_runs(client: PrefectClient, deployment: UUID) -> AsyncIterator[FlowRun]:
+    offset = 0
+    while True:
+        page = await client.read_flow_runs(
+            deployment_filter=DeploymentFilter(id=DeploymentFilterId(any_=[deployment])),
+            flow_run_filter=FlowRunFilter(
+                state=FlowRunFilterState(type=FlowRunFilterStateType(any_=_LIVE))
+            ),
+            sort=FlowRunSort.ID_DESC,
+            limit=_PAGE,
+            offset=offset,
+        )
+        for run in page:
+            yield run
+        if len(page) < _PAGE:
+            return
+        offset += _PAGE
+
+
+async def _is_asked(client: PrefectClient, halt: Halt) -> bool:
+    """Whether the run that was last offered for it is alive, such as a paused `readback run`."""
+    if not halt.review_run:
+        return False
+    try:
+        run = await client.read_flow_run(UUID(halt.review_run))
+    except ObjectNotFound:  # deleted, or on another server
+        return False
+    if run.state_type in _LIVE and run.state_name != "Preparing":
+        return True
+    await dialog.erase(client, run.id, _keys(halt.id))
+    return False
+
+
+async def _offer(
+    client: PrefectClient, deployment: UUID, ledger: Ledger, halt: Halt, review: Review
+) -> None:
+    entry = halt.entry
+    name = f"{entry.workflow} row {entry.origin.get('row') or 1}: {wording.advice(halt).headline}"
+    run = await client.create_flow_run_from_deployment(
+        deployment,
+        parameters={"halt": halt.id},
+        name=slug(name),
+        state=Pending(name="Preparing"),  # which no worker takes
+        # Two runs that offer the same halt at once are given the same review.
+        idempotency_key=f"{halt.id}-after-{halt.review_run}",
+    )
+    if run.state_name == "Preparing":
+        keys = _keys(halt.id)
+        try:
+            form = dialog.form(ledger, halt, show_values=review.show_values)
+            await form.asave(keys, flow_run_id=run.id)
+        except PrefectHTTPStatusError as error:
+            if error.response.status_code != httpx.codes.CONFLICT:
+                raise
+        if (await client.read_flow_run(run.id)).state_name == "Preparing":
+            state = Suspended(timeout_seconds=max(1, int(review.timeout)), pause_key=f"h-{halt.id}")
+            state.state_details.run_input_keyset = keys
+            await client.set_flow_run_state(run.id, state, force=True)
+    if halts.get(ledger, halt.id).review_run != str(run.id):
+        halts.offer(ledger, halt.id, str(run.id))
+        notices.review_opened(halt, run.id)
+
+
+async def withdraw(client: PrefectClient, run_id: UUID, halt_id: str) -> None:
+    """End a run that asks about a closed halt, so that its dialog goes away."""
+    ended = Cancelled(name="Decided", message=f"Halt {halt_id} was closed elsewhere.")
+    await client.set_flow_run_state(run_id, ended, force=True)
+    await dialog.erase(client, run_id, _keys(halt_id))
+
+
+async def answer_to(run_id: UUID, halt_id: str) -> dict[str, Any]:
+    """What the reviewer gave this run. The dialog, with its values, is not kept after that."""
+    keys = _keys(halt_id)
+    answer = await aread_flow_run_input(keys["response"], flow_run_id=run_id)
+    async with get_client() as client:
+        await dialog.erase(client, run_id, keys)
+    return answer if isinstance(answer, dict) else {}

@@ -7,9 +7,9 @@ import httpx
 from prefect.client.orchestration import get_client
 from prefect.exceptions import PrefectException
 from prefect.settings import get_current_settings
-from prefect.states import Cancelled
 
 from ..ledger.halts import Halt
+from .review import withdraw
 
 _LOOKS = 20
 
@@ -34,8 +34,7 @@ async def wake(halt: Halt) -> bool:
                     break
                 was_waiting = True
                 await asyncio.sleep(0.5)
-            ended = Cancelled(name="Decided", message=f"Halt {halt.id} was decided elsewhere.")
-            await client.set_flow_run_state(run_id, ended, force=True)
+            await withdraw(client, run_id, halt.id)
     except (httpx.HTTPError, PrefectException):
         pass  # the decision is in the ledger, and a dialog that lingers can change nothing
     return False

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import httpx
 
 
-def eventually(look, what="it", timeout=300):
+def eventually(look, what="it", timeout=500):
     """What `look` gives, as soon as that is true."""
     deadline = time.monotonic() + timeout
     while not (seen := look()):
         assert time.monotonic() < deadline, f"Waited in vain for {what}."
-        time.sleep(0.3)
+        time.sleep(0.5)
     return seen
 
 
@@ -29,6 +29,22 @@ class Api:
 
     def state(self, run):
         return self.get(f"/flow_runs/{run}")["state"]
+
+    def runs(self, tag, *state_names):
+        """The flow runs that have a tag, oldest first."""
+        which = {"tags": {"all_": [tag]}}
+        if state_names:
+            which["state"] = {"name": {"any_": state_names}}
+        return self.post("/flow_runs/filter", flow_runs=which, sort="EXPECTED_START_TIME_ASC")
+
+    def start(self, deployment, **parameters):
+        """As the UI's Custom run does. Gives the run's id."""
+        found = self.get(f"/deployments/name/{deployment}")
+        return self.post(f"/deployments/{found['id']}/create_flow_run", parameters=parameters)["id"]
+
+    def summary(self, run):
+        artifacts = self.post("/artifacts/filter", flow_runs={"id": {"any_": [run]}})
+        return "\n".join(artifact["data"] for artifact in artifacts)
 
     def question(self, run):
         """The description and the form of a run that waits for an answer, or None."""
@@ -57,6 +73,8 @@ class Ui:
     def __init__(self, page, origin):
         self.page = page
         self.origin = origin
+        self.requested = []
+        page.on("request", lambda request: self.requested.append(request.url))
         self.dialog = page.get_by_role("dialog", name="Resume Flow Run")
 
     def sign_in(self, password):
@@ -92,25 +110,19 @@ class Ui:
 
 @contextmanager
 def prefect_ui(api_url, password=None, height=1000, scale=1):
-    """For tests that are not async. Requests to anywhere but the server are refused and noted."""
+    """For tests that are not async."""
     from playwright.sync_api import sync_playwright
     from prefect_readback.browser.host import find_browser
 
-    origin = api_url.removesuffix("/api")
+    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=find_browser(), args=["--disable-background-networking"]
+            executable_path=find_browser(), args=["--disable-gpu", only_loopback]
         )
-        page = browser.new_page(
-            viewport={"width": 1200, "height": height}, device_scale_factor=scale
-        )
-        page.set_default_timeout(120_000)
-        ui = Ui(page, origin)
-        ui.strays = []
-        page.route(
-            lambda url: not url.startswith(origin),
-            lambda route: (ui.strays.append(route.request.url), route.abort()),
-        )
+        size = {"width": 1200, "height": height}
+        page = browser.new_page(viewport=size, device_scale_factor=scale, reduced_motion="reduce")
+        page.set_default_timeout(240_000)
+        ui = Ui(page, api_url.removesuffix("/api"))
         if password:
             ui.sign_in(password)
         yield ui

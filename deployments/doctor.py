@@ -1,0 +1,219 @@
+"""Checking everything that a run needs, without saving anything."""
+
+import os
+import tempfile
+from collections import deque
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import httpx
+from prefect.client.orchestration import get_client
+
+from ..blocks import resolve_deployment
+from ..core.baseline import usable
+from ..core.errors import ReadbackError, Refused, StepFailed
+from ..core.profiles import Strength
+from ..core.snapshots import Unreadable
+from ..core.steps import Step
+from ..core.templates import Values, literal
+from ..flows.outfit import desk_for, sessions_for
+from ..flows.review import review_deployments
+from ..ledger import entries, halts
+from ..ledger.database import Ledger
+from ..tasks.base import safe_text
+from ..tasks.desk import Desk
+from ..tasks.sign_in import guard_storage_state, secret_of
+from ..verifiers.base import since_now
+from ..workflow.admission import admit
+from ..workflow.deployment import Deployment
+from ..workflow.model import Workflow
+from .connection import check_server, has_server
+
+Status = Literal["ok", "warning", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Status
+    message: str
+    mend: str = ""
+
+
+def _failed(check: str, error: Exception, mend: str = "") -> Finding:
+    return Finding(check, "failed", safe_text(error), mend)
+
+
+class Doctor:
+    def __init__(
+        self,
+        deployment: Deployment,
+        workflows: Sequence[Workflow],
+        sample: Values | None,
+        *,
+        retry_sign_in: bool = False,
+    ) -> None:
+        """`sample` is a row whose records the sources are asked for."""
+        self.deployment = deployment
+        self.workflows = workflows
+        self.sample = sample
+        self.retry_sign_in = retry_sign_in
+
+    async def findings(self, *, embedded: bool) -> AsyncIterator[Finding]:
+        yield await self._prefect(embedded)
+        try:
+            self.deployment = await resolve_deployment(self.deployment)
+        except ReadbackError as error:
+            yield _failed("blocks", error, "Make the block in Prefect. The other checks need it.")
+            return
+        for workflow in self.workflows:
+            yield self._admitted(workflow)
+        with ExitStack() as stack:
+            finding, ledger = self._ledger(stack)
+            yield finding
+            if ledger is None:
+                scratch = stack.enter_context(tempfile.TemporaryDirectory())
+                ledger = stack.enter_context(Ledger.open(f"sqlite:///{scratch}/ledger.db"))
+            elif has_server() and not embedded:
+                async for finding in self._tied(ledger):
+                    yield finding
+            app = self.deployment.app
+            name = app.name if app else ""
+            last = deque(
+                (e for e in entries.each(ledger, app=name) if e.inputs and e.dispatched_at), 1
+            )
+            if self.sample is None and last and (values := last[0].values):
+                self.sample = values.plus(last[0].kept or {})
+            async with desk_for(ledger, self.deployment, name) as desk:
+                yield (browser := await self._browser(desk))
+                async for finding in self._sign_ins(desk, browser.status == "ok"):
+                    yield finding
+                for source in self.deployment.loaded_sources:
+                    yield await self._source(desk, source)
+
+    async def _prefect(self, embedded: bool) -> Finding:
+        if embedded or not has_server():
+            mend = "For reviews in the UI, run `readback serve` or set PREFECT_API_URL."
+            return Finding(
+                "Prefect", "warning", "No server is set. Halts wait in the ledger.", mend
+            )
+        try:
+            await check_server()
+        except ReadbackError as error:
+            return _failed("Prefect", error)
+        return Finding("Prefect", "ok", "The server answers.")
+
+    async def _tied(self, ledger: Ledger) -> AsyncIterator[Finding]:
+        app = self.deployment.app
+        found = []
+        with suppress(httpx.HTTPError):  # which the check of Prefect has told
+            async with get_client() as client:
+                found = await review_deployments(client, app.name if app else "")
+        if found and all(each.parameters.get("ledger_id") != ledger.id for each in found):
+            message = "What is deployed for this application is tied to another ledger."
+            yield Finding("deployments", "failed", message, "Restore that ledger, or deploy again.")
+
+    def _admitted(self, workflow: Workflow) -> Finding:
+        check = f"workflow {workflow.name}"
+        try:
+            admit(
+                workflow, self.deployment, self.deployment.loaded_sources, approve_unverified=True
+            )
+        except Refused as refusal:
+            return _failed(check, refusal)
+        return Finding(check, "ok", f"The {self.deployment.profile} profile admits it.")
+
+    def _ledger(self, stack: ExitStack) -> tuple[Finding, Ledger | None]:
+        try:
+            ledger = stack.enter_context(Ledger.open(self.deployment.ledger_url, create=False))
+            with ledger.writing():
+                pass
+        except ReadbackError as error:
+            if str(error).startswith("There is no ledger"):
+                mend = "The first run makes one. If rows were entered before, restore theirs first."
+                return Finding("ledger", "warning", str(error).split(" Check")[0], mend), None
+            mend = "Check `ledger` in the deployment file, and that its database can be written."
+            return _failed("ledger", error, mend), None
+        is_file = ledger.engine.dialect.name == "sqlite"
+        if is_file and os.name == "posix" and Path(ledger.place).stat().st_mode & 0o077:
+            message = "Other users can read it, and it holds record values."
+            return Finding("ledger", "warning", message, f"chmod 600 {ledger.place}*"), ledger
+        message = f"{ledger.place}; open halts: {len(halts.waiting(ledger))}."
+        return Finding("ledger", "ok", message), ledger
+
+    async def _browser(self, desk: Desk) -> Finding:
+        host = desk.sources.context.browser
+        assert host is not None
+        try:
+            return Finding("browser", "ok", f"Version {(await host.browser()).version} starts.")
+        except Exception as error:
+            return _failed("browser", error, "Or name another with `app.browser`.")
+
+    async def _sign_ins(self, desk: Desk, has_browser: bool) -> AsyncIterator[Finding]:
+        if not (has_browser and self.workflows):
+            lacking = "a browser" if not has_browser else "a workflow: readback doctor WORKFLOW"
+            yield Finding("sign-in", "skipped", f"It needs {lacking}")
+            return
+        # A wrong password is tried once, however many workflows share it.
+        for workflow in {repr(w.sign_in): w for w in self.workflows}.values():
+            yield (finding := await self._sign_in(desk, workflow))
+            if finding.status == "failed":
+                return
+
+    async def _sign_in(self, desk: Desk, workflow: Workflow) -> Finding:
+        values = self.sample or Values({})
+        try:
+            app = self.deployment.require_app()
+            for name in sorted(workflow.secret_names & app.secrets.keys()):
+                await secret_of(app, name)
+            exposed: list[str] = []
+            guard_storage_state(app, self.deployment.profile, exposed.append)
+        except Refused as refusal:
+            return _failed("sign-in", refusal, "Mend it for the user that runs the workflows.")
+        try:
+            async with sessions_for(desk, workflow, self.deployment, 1) as (session,):
+                if self.retry_sign_in:
+                    session.doorkeeper.forget_refusal()
+                await session.surface.begin_row(fresh=False)
+                if not await session.ensure(values):
+                    await session.steps.run(Step(open=literal(app.url)), values, "Open")
+                    if await session.has_ended(values):
+                        raise StepFailed("The saved session has ended.")
+        except Exception as error:
+            mend = (
+                f"Check that {app.url} opens from here, the credentials, and the `sign_in` steps."
+            )
+            return _failed("sign-in", error, mend)
+        if exposed:
+            return Finding("sign-in", "warning", exposed[0])
+        return Finding("sign-in", "ok", f"{app.name} lets {workflow.name} in.")
+
+    async def _source(self, desk: Desk, name: str) -> Finding:
+        check, source = f"source {name}", self.deployment.loaded_sources[name]
+        if source.strength is Strength.SAME_SCREEN:
+            return Finding(check, "skipped", "It can be read only right after a save.")
+        known: Mapping[str, str] = self.sample.text if self.sample else {}
+        guessed = sorted(source.names() - known.keys())
+        for_a_row = "Give a row that has records, with --input or --worklist."
+        try:
+            reader = desk.sources.reader(name)
+            reader.check_credentials()
+        except ReadbackError as error:
+            return _failed(check, error, "Set it for the user that runs the workflows.")
+        reading = await reader.read(dict.fromkeys(guessed, "0") | dict(known), since_now())
+        for each in (c for w in self.workflows for c in w.checks if c.source == name):
+            with suppress(ReadbackError, KeyError):  # it needs values that only a run has
+                reading = usable(each.expect(self.sample or Values({}), source.lens), reading)
+        if isinstance(reading, Unreadable):
+            mend = "Check its address, credentials and query in the deployment file."
+            if guessed:
+                mend += f" It was asked with 0 for {', '.join(guessed)}. {for_a_row}"
+            return Finding(check, "failed", f"It cannot be read: {reading.cause}", mend)
+        if not reading.records:
+            message = "It answers with no record, which does not show that the query works."
+            return Finding(check, "warning", message, for_a_row)
+        message = f"Records read: {len(reading.records)}; strength: {source.strength}."
+        return Finding(check, "ok", " ".join([message, *source.blind_spots()]))

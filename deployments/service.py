@@ -1,0 +1,180 @@
+"""The Prefect deployments of one deployment file, served here or handed to a work pool."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import httpx
+from prefect import Flow
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.deployments.runner import DeploymentApplyError, RunnerDeployment
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+from prefect.schedules import Schedule
+from prefect.types.entrypoint import EntrypointType
+
+from ..blocks import resolve_deployment
+from ..core.errors import Refused
+from ..flows import deployed, notices
+from ..flows.inbox import QUIET
+from ..flows.limits import slug
+from ..flows.plan import Plan
+from ..flows.review import keep_reviews
+from ..ledger.database import Ledger, LedgerUnavailable
+from ..workflow.deployment import Deployment
+from ..workflow.model import Workflow
+from ..workflow.worklist import WorklistOptions
+from .automations import HEARTBEAT, NEEDS_UPKEEP, upkeep_trigger
+from .form import form_of
+from .preparing import prepare, register_blocks
+
+_UPKEEP_EVERY = timedelta(hours=1)
+_LOOK_FOR_RUNS_EVERY = 3
+_LOOK_FOR_HALTS_EVERY = 15
+
+
+@dataclass(repr=False)
+class Service:
+    workflows: Sequence[Workflow]
+    deployment: Deployment
+    announce: Callable[[str], None]
+    schedule: Schedule | None = None
+    recheck_schedule: Schedule | None = None
+    inbox: Path | None = None
+    inbox_quiet: float = QUIET
+    worklist: Path | None = None
+    options: WorklistOptions = field(default_factory=WorklistOptions)
+    notify: Sequence[str] = ()
+    sessions: int = 1
+    stop_after: int = 5
+    approve_unverified: bool = False
+    new_ledger: bool = False
+    ledger_id: str = field(default="", init=False)
+
+    async def serve(self) -> None:
+        """Run them in processes of this machine, until stopped."""
+        await self._load_blocks()
+        for workflow in self.workflows:  # here the credentials must be at hand
+            plan = Plan(workflow, self.deployment, [], approve_unverified=self.approve_unverified)
+            await plan.admit()
+        runner = Runner("readback", query_seconds=_LOOK_FOR_RUNS_EVERY, heartbeat_seconds=HEARTBEAT)
+        for each in await self._prepared():
+            await runner.aadd_deployment(each)
+            self._tell_of(each)
+        self.announce("Serving. Ctrl-C stops it.")
+        # Here this costs no process, so halts made in a terminal need not wait for the upkeep.
+        looking = asyncio.create_task(self._keep_reviews_for_ever())
+        try:
+            await runner.start()
+        finally:
+            looking.cancel()
+
+    async def deploy(self, pool: str, queue: str | None, job_variables: Mapping[str, Any]) -> None:
+        async with get_client() as client:
+            try:
+                await client.read_work_pool(pool)
+            except ObjectNotFound:
+                raise Refused(
+                    f"There is no work pool {pool}. Make one: "
+                    f"prefect work-pool create {pool} --type process"
+                ) from None
+        await self._load_blocks()
+        env = {"PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT), **job_variables.get("env", {})}
+        variables = {**job_variables, "env": env}
+        for each in await self._prepared(
+            work_pool_name=pool, work_queue_name=queue, job_variables=variables, paused=False
+        ):
+            try:
+                await each.aapply()
+            except DeploymentApplyError as error:
+                raise Refused(f"Prefect did not take {each.full_name}: {error}") from None
+            self._tell_of(each)
+        await self._keep_reviews()
+
+    async def _load_blocks(self) -> None:
+        await register_blocks()
+        self.deployment = await resolve_deployment(self.deployment)
+
+    async def _prepared(self, **placing: Any) -> list[RunnerDeployment]:
+        self.ledger_id = await prepare(
+            self.workflows,
+            self.deployment,
+            self.announce,
+            notify=self.notify,
+            approve_unverified=self.approve_unverified,
+            new_ledger=self.new_ledger,
+        )
+        app = self.deployment.require_app().name
+        tied = {"deployment": str(self.deployment.path), "ledger_id": self.ledger_id}
+        tag, needs_upkeep = notices.TAG + app, NEEDS_UPKEEP + app
+
+        def of(flow: Flow[..., Any], **own: Any) -> RunnerDeployment:
+            settings = {"tags": [tag], "parameters": tied, **placing, **own}
+            return RunnerDeployment.from_flow(
+                flow, slug(app), entrypoint_type=EntrypointType.MODULE_PATH, **settings
+            )
+
+        made = []
+        for workflow in self.workflows:
+            each = of(
+                deployed.run_workflow,
+                schedule=self.schedule,
+                parameters=tied | self._parameters(workflow),
+                tags=[tag, needs_upkeep],
+                version=workflow.digest[:12],
+            )
+            each.flow_name = slug(workflow.name)
+            # Prefect has no public way to give a deployment a form other than its flow's.
+            each._parameter_openapi_schema = form_of(workflow)
+            made.append(each)
+        upkeep = of(
+            deployed.upkeep,
+            interval=_UPKEEP_EVERY,
+            triggers=[upkeep_trigger(app)],
+            # After a weekend without a worker, one of the late runs is enough.
+            concurrency_limit=ConcurrencyLimitConfig(
+                limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
+            ),
+        )
+        review = of(deployed.review, tags=[tag, needs_upkeep])
+        return [review, upkeep, of(deployed.recheck, schedule=self.recheck_schedule), *made]
+
+    def _parameters(self, workflow: Workflow) -> dict[str, Any]:
+        inbox = self.inbox and self.inbox.absolute()
+        if inbox and len(self.workflows) > 1:
+            inbox /= slug(workflow.name)
+        if inbox:
+            try:
+                inbox.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise Refused(f"The inbox {inbox} cannot be made: {error.strerror}.") from None
+        return {
+            "workflow": str(workflow.path),
+            "worklist": str(self.worklist.absolute()) if self.worklist else "",
+            "inbox": str(inbox or ""),
+            "inbox_quiet": self.inbox_quiet,
+            "options": self.options.model_dump(mode="json", exclude_defaults=True),
+            "sessions": self.sessions,
+            "stop_after": self.stop_after,
+            "approve_unverified_writes": self.approve_unverified,
+        }
+
+    def _tell_of(self, each: RunnerDeployment) -> None:
+        inbox = each.parameters.get("inbox")
+        self.announce(f"Deployed {each.full_name}" + (f", with the inbox {inbox}" if inbox else ""))
+
+    async def _keep_reviews(self) -> None:
+        deployment = self.deployment
+        with Ledger.open(deployment.ledger_url, expect_id=self.ledger_id) as ledger:
+            await keep_reviews(ledger, deployment.require_app().name, deployment.review)
+
+    async def _keep_reviews_for_ever(self) -> None:
+        while True:
+            with suppress(httpx.HTTPError, LedgerUnavailable, ObjectNotFound, Refused):
+                await self._keep_reviews()
+            await asyncio.sleep(_LOOK_FOR_HALTS_EVERY)

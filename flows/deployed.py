@@ -1,0 +1,229 @@
+"""The flows that a worker runs. Their parameters name files, and each is tied to its ledger."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from prefect import flow, get_run_logger
+from prefect.artifacts import acreate_markdown_artifact
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.objects import State
+from prefect.runtime import flow_run
+from prefect.states import Completed, Failed
+
+from ..blocks.sources import resolve_deployment
+from ..core.decisions import Decision
+from ..core.errors import Refused
+from ..ledger import entries, halts
+from ..ledger.database import Ledger
+from ..tasks.base import safe_text
+from ..tasks.results import RowResult, result_of
+from ..workflow.deployment import load_deployment
+from ..workflow.load import load_workflow
+from ..workflow.model import Workflow
+from ..workflow.worklist import Job, Worklist, WorklistOptions, jobs_from_inputs, load_worklist
+from . import dialog, notices
+from . import recheck as rechecking
+from .follow_up import FollowUp
+from .inbox import QUIET, Inbox, without_cells
+from .markdown import table, words
+from .plan import Listener, Plan, Report
+from .review import REVIEW_FLOW, answer_to, keep_reviews
+from .run import final_state, run_plan
+
+_DAY = 24 * 3600
+_MOST_LISTED = 200
+
+
+class _Log(Listener):
+    """A row's message may quote the record, so the log gets only its outcome and reason."""
+
+    def announce(self, text: str) -> None:
+        get_run_logger().info("%s", text)
+
+    def row_done(self, result: RowResult) -> None:
+        if result.outcome.exit_code and result.reason not in ("stopped", "dry_run"):
+            get_run_logger().warning("Row %s %s: %s", result.row, result.outcome, result.reason)
+
+
+async def _in(
+    name: str, deployment: str, ledger_id: str, work: Callable[[FollowUp], Awaitable[State[Any]]]
+) -> State[Any]:
+    """Prefect would store the text of an exception, which may quote a record."""
+    try:
+        loaded = await resolve_deployment(load_deployment(deployment))
+        with Ledger.open(loaded.ledger_url, expect_id=ledger_id) as ledger:
+            return await work(FollowUp(ledger, loaded, _Log()))
+    except Exception as error:
+        message = safe_text(error)
+        # The deployment file may be what is wrong, but the run's tag names the application too.
+        for tag in flow_run.get_tags():
+            if tag.startswith(notices.TAG):
+                notices.trouble(tag.removeprefix(notices.TAG), name, message)
+        return Failed(name="Refused" if isinstance(error, Refused) else "Failed", message=message)
+
+
+@flow(name="readback-workflow", persist_result=False)
+async def run_workflow(
+    workflow: str,
+    deployment: str,
+    ledger_id: str,
+    inputs: dict[str, Any] | None = None,
+    worklist: str = "",
+    dry_run: bool = False,
+    inbox: str = "",
+    inbox_quiet: float = QUIET,
+    options: dict[str, Any] | None = None,
+    sessions: int = 1,
+    stop_after: int = 5,
+    approve_unverified_writes: bool = False,
+) -> State[Any]:
+    """Enter one row, a worklist, or whatever has arrived in the inbox."""
+
+    async def work(here: FollowUp) -> State[Any]:
+        loaded = load_workflow(Path(workflow))
+        reading = WorklistOptions.model_validate(options or {})
+        typed = {name: item for name, item in (inputs or {}).items() if item not in (None, "", [])}
+        plan = Plan(
+            loaded,
+            here.deployment,
+            [],
+            on_halt="review",
+            approve_unverified=approve_unverified_writes,
+            dry_run=dry_run,
+            sessions=max(1, sessions),
+            stop_after=stop_after,
+            ledger_id=ledger_id,
+            listener=here.listener,
+        )
+        await plan.admit()
+
+        async def enter(source: Worklist | None, jobs: list[Job]) -> Report:
+            return await run_plan(replace(plan, worklist=source, jobs=jobs))
+
+        if worklist:
+            source = _worklist(loaded, Path(worklist), reading, typed)
+            return final_state(await enter(source, source.jobs))
+        if typed or not inbox:
+            return final_state(await enter(None, _one_job(loaded, reading, typed)))
+        if dry_run:
+            raise Refused("A dry run takes inputs or a worklist, and leaves the inbox alone.")
+        haul = await Inbox(Path(inbox), loaded, reading, inbox_quiet).take_all(enter)
+        if haul.refusals:
+            entered = [f"Other files: {Report(haul.rows).summary()}."] if haul.rows else []
+            raise Refused("\n".join(haul.refusals + entered))
+        if haul.busy:
+            return Completed(name="NothingToDo", message="Another run is working on the inbox.")
+        if not haul.rows:
+            return Completed(name="NothingToDo", message="No row has arrived.")
+        return final_state(Report(haul.rows))
+
+    return await _in(Path(workflow).name, deployment, ledger_id, work)
+
+
+def _worklist(
+    workflow: Workflow, path: Path, options: WorklistOptions, typed: Mapping[str, Any]
+) -> Worklist:
+    if not path.is_file():
+        raise Refused(f"This worker has no file {path}.")
+    shared = options.inputs | {name: str(item) for name, item in typed.items()}
+    try:
+        return load_worklist(workflow, path, options.model_copy(update={"inputs": shared}))
+    except Refused as refusal:
+        how = f"readback lint {workflow.path} --worklist {path}"
+        raise Refused(f"{without_cells(refusal, path.name)} This says why: {how}") from None
+
+
+def _one_job(workflow: Workflow, options: WorklistOptions, typed: Mapping[str, Any]) -> list[Job]:
+    try:
+        return jobs_from_inputs(workflow, {**options.inputs, **typed}, options)
+    except Refused as refusal:
+        # The problems quote the values, and name the input first.
+        said = [re.findall(r"\w+", problem.message)[:3] for problem in refusal.problems]
+        names = [n for n in workflow.inputs | workflow.columns if any(n in line for line in said)]
+        which = f": {', '.join(names)}" if names else ""
+        raise Refused(f"Inputs are missing or not valid{which}. Nothing was entered.") from None
+
+
+@flow(name=REVIEW_FLOW, persist_result=False)
+async def review(deployment: str, ledger_id: str, halt: str) -> State[Any]:
+    """Carry out a reviewer's decision on one halt. These runs are made for you."""
+    run_id = UUID(flow_run.get_id())
+
+    async def work(here: FollowUp) -> State[Any]:
+        ledger = here.ledger
+        asked, answer = halts.get(ledger, halt), await answer_to(run_id, halt)
+        # After a Retry the halt is closed, and the old answer has nothing left to decide.
+        complaint = dialog.take(ledger, asked, answer, str(run_id)) if asked.is_open else ""
+        asked = halts.get(ledger, halt)
+        if asked.is_open:
+            ended = Failed(name="NeedsReview", message=f"{complaint} It has a new review.")
+            async with get_client() as client:  # a halt is not offered while its review runs
+                await client.set_flow_run_state(run_id, ended, force=True)
+            await keep_reviews(ledger, asked.entry.app, here.deployment.review)
+            return ended
+        report = asked.decision and await here.carry_out(asked.entry, asked.decision)
+        await keep_reviews(ledger, asked.entry.app, here.deployment.review)
+        return _after_review(ledger, asked, report)
+
+    return await _in(REVIEW_FLOW, deployment, ledger_id, work)
+
+
+def _after_review(ledger: Ledger, asked: halts.Halt, report: Report | None) -> State[Any]:
+    entry = entries.get(ledger, asked.entry.id)
+    if again := next(iter(report.halts if report else ()), entry.halt):
+        link = notices.link_to(halts.get(ledger, again).review_run)
+        return Failed(name="NeedsReview", message=f"It is not right yet. Its new review: {link}")
+    if report:
+        return final_state(report)
+    if asked.decision is Decision.GIVE_UP:
+        return Completed(name="GivenUp", message="A reviewer gave it up.")
+    if asked.decision is None or entry.dispatched_at is None:
+        return Completed(name="Decided", message="Another run has closed this halt.")
+    return final_state(Report([RowResult.of(1, [result_of(ledger, entry)], {})]))
+
+
+@flow(name="readback-upkeep", persist_result=False)
+async def upkeep(deployment: str, ledger_id: str) -> State[Any]:
+    """Verify what crashed runs left behind, and give every open halt a review."""
+
+    async def work(here: FollowUp) -> State[Any]:
+        try:
+            count = await here.pick_up()
+        finally:
+            app = here.deployment.require_app().name
+            await keep_reviews(here.ledger, app, here.deployment.review)
+        return Completed(message=f"Interrupted saves that were taken up: {count}.")
+
+    return await _in("readback-upkeep", deployment, ledger_id, work)
+
+
+@flow(name="readback-recheck", persist_result=False)
+async def recheck(deployment: str, ledger_id: str, days: float = 7) -> State[Any]:
+    """Read the last days' verified saves again, to find what has vanished, changed or doubled."""
+
+    async def work(here: FollowUp) -> State[Any]:
+        app = here.deployment.require_app().name
+        saves = rechecking.verified(here.ledger, since=time.time() - days * _DAY, app=app)
+        pairs = [(entry, await here.deployment_of(entry)) for entry in saves]
+        results = await rechecking.recheck(here.ledger, pairs)
+        counts = Counter(result.status for result in results)
+        message = ", ".join(f"{n} {status}" for status, n in counts.items()) or "No save to read."
+        faults = [
+            [str(result.entry.id), words(result.entry.workflow), result.status]
+            for result in results
+            if result.status in rechecking.FAULTS
+        ]
+        listed = table(["Receipt", "Workflow", "Found"], faults[:_MOST_LISTED]) if faults else ""
+        await acreate_markdown_artifact(f"{message}\n\n{listed}", description=f"Summary: {message}")
+        if not faults:
+            return Completed(name="Intact" if results else "NothingToDo", message=message)
+        notices.trouble(app, "readback-recheck", f"Earlier saves were read again: {message}.")
+        return Failed(name="NotIntact", message=message)
+
+    return await _in("readback-recheck", deployment, ledger_id, work)
