@@ -1,0 +1,68 @@
+"""A save's receipt: its entry, and every line that was ever added to its history."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import select
+
+from .database import Ledger
+from .entries import Entry
+from .schema import details, history
+
+_BATCH = 100
+_LINES = select(
+    history,
+    details.c["values"].label("detail"),
+    details.c.screenshot.is_not(None).label("pictured"),
+).outerjoin(details)
+
+
+@dataclass(frozen=True, repr=False)
+class Line:
+    id: int
+    at: float
+    kind: str
+    facts: Mapping[str, Any]
+    values: Mapping[str, Any]
+    """Empty once they are purged."""
+    has_screenshot: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Receipt:
+    entry: Entry
+    lines: Sequence[Line]
+
+    def of_kind(self, kind: str) -> list[Line]:
+        return [line for line in self.lines if line.kind == kind]
+
+    def all_of(self, fact: str) -> list[Any]:
+        """The different values that a fact has had, oldest first."""
+        return list(dict.fromkeys(line.facts[fact] for line in self.lines if line.facts.get(fact)))
+
+    @property
+    def sources(self) -> Sequence[Mapping[str, Any]]:
+        """Each with its name, kind, strength and blind spots."""
+        reads = self.of_kind("read before")
+        return reads[-1].facts["sources"] if reads else ()
+
+
+def of(ledger: Ledger, saves: Iterable[Entry]) -> Iterator[Receipt]:
+    """Read a few at a time, so that a ledger of any size fits in memory."""
+    remaining = iter(saves)
+    while batch := list(islice(remaining, _BATCH)):
+        query = _LINES.where(history.c.save.in_([entry.id for entry in batch]))
+        lines: defaultdict[int, list[Line]] = defaultdict(list)
+        with ledger.reading() as connection:
+            for row in connection.execute(query.order_by(history.c.id)):
+                line = Line(row.id, row.at, row.kind, row.facts, row.detail or {}, row.pictured)
+                lines[row.save].append(line)
+        yield from (Receipt(entry, lines[entry.id]) for entry in batch)
+
+
+def screenshot(ledger: Ledger, line: Line) -> bytes | None:
+    with ledger.reading() as connection:
+        return connection.scalar(select(details.c.screenshot).filter_by(note=line.id))
