@@ -111,6 +111,8 @@ class HttpSource(Source):
     headers: dict[str, str] = {}
     """More headers for every request. Credentials belong under `auth`."""
     max_pages: int = Field(default=2500, gt=0)
+    clock_lag: float = Field(default=0, ge=0, allow_inf_nan=False)
+    """Seconds by which the records' clock may be behind, where the `Date` header is no guide."""
     rebase_links: bool = False
     """Ask `base_url`'s own host for next pages, whichever host the server's links name."""
 

@@ -36,8 +36,8 @@ _TRIES_WHILE_SHIFTING = 3
 
 
 def since_now() -> datetime:
-    """`$since` for a baseline that is read now. The margin allows for a server's slow clock."""
-    return datetime.now(UTC) - timedelta(seconds=60)
+    """`$since` for a baseline that is read now. A reader moves it back by `clock_lag` too."""
+    return datetime.now(UTC) - timedelta(seconds=5)
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class Source(Model):
     """Other values for the query's keys, for a second read across scopes."""
     since_format: str | None = None
     """How `$since` is written: a strftime pattern, `epoch` or `epoch_ms`."""
+    clock_lag: float = Field(default=60, ge=0, allow_inf_nan=False)
+    """Seconds by which the source's clock may be behind ours. `$since` is that much earlier."""
     read_timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """Seconds for one whole read. By default twice `timeout`, and at least 10."""
     max_records: int = Field(default=250_000, gt=0)
@@ -208,8 +210,8 @@ class Source(Model):
     def meaning(self) -> dict[str, Any]:
         """The definition without place, credentials and patience: what stays the same from
         a test system to production."""
-        patience = ("settle", "timeout", "read_timeout", "max_records", "max_bytes", "max_pages")
-        left_out = {*self.PLACE_KEYS, *patience}
+        limits = ("read_timeout", "max_records", "max_bytes", "max_pages")
+        left_out = {*self.PLACE_KEYS, *limits, "settle", "timeout", "clock_lag"}
         return {key: value for key, value in self.definition().items() if key not in left_out}
 
     def holding(self, secrets: Mapping[str, SecretStr]) -> Self:
@@ -242,6 +244,8 @@ class Reader(ABC, Generic[S]):
         self.source = source
         self.context = context
         self.credentials = source.credentials(context.secret)
+        self.clock_lag = source.clock_lag
+        """A reader that finds the source's clock further behind than this raises it."""
 
     @abstractmethod
     async def fetch(self, query: S, values: Mapping[str, str]) -> Sequence[Record] | None:
@@ -260,6 +264,13 @@ class Reader(ABC, Generic[S]):
 
     async def read(self, values: Mapping[str, str], since: datetime) -> Reading:
         """A complete snapshot, or why there is none. It never raises, and ends in time."""
+        lag = self.clock_lag
+        reading = await self._both(values, since - timedelta(seconds=lag))
+        if self.clock_lag > lag and self.source.wide:
+            return await self._both(values, since - timedelta(seconds=self.clock_lag))
+        return reading
+
+    async def _both(self, values: Mapping[str, str], since: datetime) -> Reading:
         moment = {SINCE: self.source.since_text(since)}
         scoped = self._bounded(self.source, {**moment, **values})
         wide = None

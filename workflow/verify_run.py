@@ -17,7 +17,7 @@ from ..core.judge import judge_save
 from ..core.profiles import Strength
 from ..core.snapshots import Unreadable
 from ..core.standing import Standing, before_save
-from ..core.steps import Lookup, Step, names_used
+from ..core.steps import Lookup, Save, Step, names_used
 from ..core.templates import Values
 from ..core.verdicts import Judgement, Verdict, worst
 from ..verifiers import ReadContext, Reader, Source
@@ -100,12 +100,8 @@ class VerifyRun:
         self._values = jobs_from_inputs(workflow, declared)[0].values.plus(self._learnt)
         self._sources = {n: s for n, s in deployment.sources.items() if isinstance(s, Source)}
         saves = self._chosen(save)
-        self._checks = [
-            check
-            for step in saves
-            for check in (step.save.verify if step.save else ())
-            if self._source(check.source).strength > Strength.SAME_SCREEN
-        ]
+        self._saves = [step.save for step in saves if step.save]
+        self._checks = [check for chosen in self._saves for check in self._proving(chosen)]
         self._lookups = self._lookups_before(saves[-1])
 
     def begin(self) -> Standing:
@@ -202,6 +198,10 @@ class VerifyRun:
                 raise Refused(workflow.origin.problem(place, lack + advice))
         return saves
 
+    def _proving(self, save: Save) -> list[Check]:
+        """There is no screen here for an `onscreen` source to read."""
+        return [c for c in save.verify if self._source(c.source).strength > Strength.SAME_SCREEN]
+
     def _source(self, name: str) -> Source:
         if name in self._sources:
             return self._sources[name]
@@ -250,9 +250,17 @@ class VerifyRun:
 
     def _expectations(self, values: Values) -> list[Expectation]:
         workflow = self._workflow
-        shared = {"once_per": workflow.once_per_names, "drafts": workflow.drafts.records}
         try:
-            each = [c.expect(values, self._sources[c.source].lens, **shared) for c in self._checks]
+            each = [
+                check.expect(
+                    values,
+                    self._sources[check.source].lens,
+                    once_per=workflow.marking_names(save.verify),
+                    drafts=workflow.drafts.records,
+                )
+                for save in self._saves
+                for check in self._proving(save)
+            ]
         except StepFailed as error:
             raise Refused(str(error)) from None
         return [_beside(expectation, each) for expectation in each]

@@ -106,8 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
             headers["Content-Length"], body = str(len(body)), [body]
         else:
             headers["Connection"] = "close"
-        self.send_response(reply.status)
-        for name, value in (headers | reply.headers).items():
+        self.send_response_only(reply.status)
+        for name, value in ({"Date": self.date_time_string()} | headers | reply.headers).items():
             self.send_header(name, value)
         self.end_headers()
         for chunk in body:

@@ -1,6 +1,8 @@
 """The shapes in which a REST API says that an answer is whole, or that it is not."""
 
+import time
 from decimal import Decimal
+from email.utils import formatdate
 from urllib.parse import unquote
 
 import pytest
@@ -301,6 +303,15 @@ def test_wide_is_a_second_query_with_since(get, settings, since):
     wide = {"records_path": "/all?since=${since}"}
     reading = get(lambda asked: [{"id": asked.query.get("since", "own")}], wide=wide, **settings)
     assert (ids(reading), [record.id for record in reading.wide]) == (["own"], [since])
+
+
+def test_since_goes_back_for_a_server_whose_clock_is_behind(get):
+    def answer(asked):
+        date = {"Date": formatdate(time.time() - 570, usegmt=True)}
+        return Reply([{"id": asked.query.get("since", "own")}], headers=date)
+
+    reading = get(answer, wide={"records_path": "/all?since=${since}"})
+    assert [record.id for record in reading.wide] == ["2030-01-02T02:54:05Z"]
 
 
 def test_a_wide_query_that_fails_spoils_the_read(get):

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import ipaddress
+import math
 import ssl
 import time
 from collections.abc import Callable, Mapping
@@ -256,10 +257,16 @@ def _small() -> Callable[[int], None]:
 def _seconds(retry_after: str) -> float:
     if retry_after.strip().isdecimal():
         return float(retry_after)
+    moment = _moment(retry_after)
+    return (moment - datetime.now(UTC)).total_seconds() if moment else 1.0
+
+
+def _moment(header: str) -> datetime | None:
     try:
-        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-    except (ValueError, TypeError):
-        return 1.0
+        moment = parsedate_to_datetime(header)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _why_no_connection(url: httpx.URL, error: httpx.ConnectError) -> str:
@@ -288,7 +295,13 @@ class HttpReader(Reader[H]):
     async def ask(self, url: httpx.URL, spend: Callable[[int], None], json: Any = None) -> Answer:
         if self.source.rebase_links:
             url = self._connection.rebased(url)
-        return await self._connection.read(url, spend, self._headers, json)
+        asked_at = datetime.now(UTC)
+        answer = await self._connection.read(url, spend, self._headers, json)
+        told = _moment(answer.headers.get("date", "")) or asked_at
+        # `$since` has some seconds to spare. Whole minutes keep it the same from read to read.
+        if (lag := (asked_at - told).total_seconds()) > self.clock_lag + 3:
+            self.clock_lag = math.ceil(lag / 60) * 60
+        return answer
 
     async def aclose(self) -> None:
         await self._connection.aclose()
