@@ -14,7 +14,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, inspect, make_url, select, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from ..core.errors import ReadbackError, Refused
@@ -194,7 +204,16 @@ def _sqlite(address: URL, create: bool) -> tuple[Engine, str]:
         )
         return link
 
-    return create_engine(f"sqlite:///{path}", creator=connect, hide_parameters=True), str(path)
+    engine = create_engine(f"sqlite:///{path}", creator=connect, hide_parameters=True)
+    opened = path.stat()
+
+    @event.listens_for(engine, "commit")
+    def _(_: Connection) -> None:
+        # An open connection would go on writing to a deleted file, which no rerun can read.
+        if not (path.exists() and os.path.samestat(opened, path.stat())):
+            raise LedgerUnavailable(f"The ledger at {path} was deleted or replaced while in use.")
+
+    return engine, str(path)
 
 
 def _use_write_ahead_log(link: sqlite3.Connection) -> None:

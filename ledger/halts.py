@@ -239,4 +239,6 @@ def _reopen(
         (*forgotten, "baseline_at", "dispatched_at", "confirmed_at")
     )
     columns |= {"round": entry.round + 1, "inputs": inputs or entry.inputs}
+    # Leave to enter new values is no leave to enter the first ones again.
+    columns["origin"] = {**entry.origin, "replaced": entry.fingerprint if inputs else None}
     return entries.move(connection, entry, Event.REOPEN, now, **columns)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
+from ..core.decisions import safe_decisions
 from ..core.intents import Intent, changed_inputs
 from ..core.states import FINISHED, OPEN, UNSENT, Event, State
 from ..core.templates import Values
@@ -54,6 +55,15 @@ class Order:
     origin: Mapping[str, Any]
 
 
+def _stop_over_first_values(connection: Connection, entry: Entry, now: float) -> Entry:
+    message = "These values were entered before. A reviewer has allowed only the new ones."
+    halt = NewHalt("replaced", message, safe_decisions(State.STOPPED))
+    entry = entries.move(connection, entry, Event.CLAIM, now)
+    opened = halts.open_halt(connection, entry, halt, now)
+    columns = {"halt": opened, "reason": halt.reason, "message": message}
+    return entries.move(connection, entry, Event.STOP, now, **columns)
+
+
 class Worker:
     def __init__(self, ledger: Ledger, holder: str) -> None:
         self.ledger = ledger
@@ -79,6 +89,9 @@ class Worker:
                 return entry
             if is_alive(connection, entry.holder, now):
                 raise Blocked(entry, live=True)
+            replaced = entry.state in UNSENT and entry.origin.get("replaced")
+            if replaced and not changed_inputs(replaced, order.fingerprint):
+                return _stop_over_first_values(connection, entry, now)
             columns = {"holder": self.holder, "origin": {**entry.origin, **order.origin}}
             if entry.state in UNSENT:
                 connection.execute(entries.DROP_HOLDS, {"save": entry.id})

@@ -4,7 +4,7 @@ import sqlite3
 import tempfile
 from collections import Counter
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
@@ -214,7 +214,7 @@ class History:
             eager = Decision.SAVE_AGAIN in halt.choices and random.random() < 0.6
             decision = Decision.SAVE_AGAIN if eager else random.choice(halt.choices)
             for delay in (random.choice((0, 0, 3)), random.uniform(3, 20)):
-                self.clock.after(delay, lambda halt=halt: self._decide(halt, decision))
+                self.clock.after(delay, partial(self._decide, halt, decision))
 
     def _diligent_reviewer(self, halt):
         """Puts right what the halt names, and nothing that it does not."""
