@@ -17,6 +17,7 @@ from .tabs import Tabs
 from .waiting import Ambiguous, NotYet
 
 T = TypeVar("T", bound=Target)
+Item = TypeVar("Item")
 
 _FOUND_IN_THE_PAGE = ("button", "link", "label", "text", "placeholder", "test_id")
 
@@ -72,6 +73,13 @@ def chooses_a_row(target: Target | None) -> bool:
     return target is not None and (bool(target.in_row) or chooses_a_row(target.within))
 
 
+def nth_of(target: Target, found: list[Item]) -> list[Item]:
+    if target.nth == "last":
+        return found[-1:]
+    position = 1 if target.nth == "first" else int(target.nth or 0)
+    return found[position - 1 : position] if position else found
+
+
 class Finder:
     """Each method takes one look. Waiting is for the caller: see `Activity.until`.
 
@@ -118,11 +126,7 @@ class Finder:
         ]
         if target.in_row:
             found = _in_row(target, found, strict=not any_row)
-        if target.nth:
-            index = {"first": 0, "last": len(found) - 1}.get(target.nth)
-            index = int(target.nth) - 1 if index is None else index
-            return found[index : index + 1]
-        return found
+        return nth_of(target, found)
 
     async def _scope(self, target: Target) -> Found | None:
         within = target.within

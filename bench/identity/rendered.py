@@ -7,6 +7,7 @@ from itertools import groupby, product
 from random import Random
 
 from ...browser.host import BrowserHost
+from ...browser.pixels import require_extra
 from . import people
 from .corpus import SEED
 
@@ -97,6 +98,7 @@ def _pitch(size: int) -> int:
 
 
 async def accepted_through_ocr(pairs: Sequence[Drawn], host: BrowserHost) -> list[bool]:
+    require_extra()
     from ...browser.pixels import ocr, proof
     from ...browser.pixels.picture import Picture, decode
 

@@ -117,13 +117,17 @@ class Picture:
         members: list[list[Box]] = [[] for _ in bands]
         for box in letters:
             x, y = map(int, box.centre)
-            # Dots, commas and accents lie above or below their band.
-            column = numbers[max(y - unit * 3 // 4, 0) : y + unit, x]
+            # Dots, commas and accents lie above or below their band, and hyphens beside it.
+            around = Box(x, y, x + 1, y + 1).grown(unit // 2, unit * 3 // 4)
+            column = around.of(numbers).max(axis=1)
             nearby = np.flatnonzero(column)
             if len(nearby):
                 nearest = nearby[np.abs(nearby - min(y, unit * 3 // 4)).argmin()]
                 members[column[nearest] - 1].append(box)
-        boxes = [Box.around(group) for group in members if group]
+        boxes: list[Box] = []
+        for box in sorted(Box.around(group) for group in members if group):
+            before = [b for b in boxes if box.left - b.right <= unit and b.level_with(box)]
+            boxes = [b for b in boxes if b not in before] + [Box.around([*before, box])]
         # Half a letter can be read as any letter.
         return [b for b in boxes if b.top > 0 and b.bottom < self.box.bottom and b.width > 1]
 

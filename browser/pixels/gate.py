@@ -1,0 +1,118 @@
+"""The identity gate on a remote desktop."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from ...core import identity
+from ...core.errors import IdentityMismatch
+from ...core.steps import Identity
+from ..surface import Evidence
+from ..waiting import NotYet
+from . import proof
+from .ocr import Phrase
+from .picture import Box
+from .screen import Screen, Seal, View
+from .settings import PixelSettings
+from .targets import Finder, texts
+
+ReadIds = Callable[[], Awaitable[Sequence[str]]]
+"""Every id in the system of record, or none if they cannot be read."""
+
+_WHAT_WOULD_HELP = (
+    "OCR cannot tell the id from others that look the same. Check a second field too, "
+    "or give `id_patterns`, `known_ids` or `clipboard` under `pixels`"
+)
+
+
+def _values(check: Identity) -> list[str]:
+    return [check.is_] if check.is_ is not None else list(check.shows or ())
+
+
+class Gate:
+    def __init__(self, finder: Finder, settings: PixelSettings, read_ids: ReadIds | None) -> None:
+        self._finder = finder
+        self._settings = settings
+        self._read_ids = read_ids
+        self._without_twins: set[str] = set()
+
+    def forget(self) -> None:
+        self._without_twins = set()
+
+    async def look(
+        self, view: View, checks: Sequence[Identity]
+    ) -> list[tuple[Evidence, Seal, Sequence[Phrase]]]:
+        return [await self._look(view, check) for check in checks]
+
+    async def _look(self, view: View, check: Identity) -> tuple[Evidence, Seal, Sequence[Phrase]]:
+        target, values = check.new_record or check, _values(check)
+        expected = ", ".join(values) or target.describe()
+        if target.image or check.url is not None:
+            raise IdentityMismatch("an image or an address proves nothing here", expected, [])
+        try:
+            spot = await self._finder.one(view, target)
+        except NotYet:
+            seen = identity.nearest(values, [[text] for text in texts(await view.phrases())])
+            raise IdentityMismatch("the screen does not show the record", expected, seen) from None
+        # A word holds nothing but itself, so with `shows` it stands for its line.
+        whole_line = check.shows is not None and not (target.label or target.css or target.test_id)
+        phrases = spot.row if whole_line else spot.phrases
+        seen = identity.display(texts(phrases))
+        if check.is_ is not None:
+            text = proof.spaced(" ".join(texts(phrases)))
+            sure = all(phrase.sureness >= proof.SURE_ENOUGH for phrase in phrases)
+            fits = sure and identity.is_exactly(proof.spaced(check.is_), [text], check.compare)
+        else:
+            fits = not values or proof.shows(values, phrases, check.compare)
+        if not fits:
+            raise IdentityMismatch("the screen does not show the record", expected, [seen])
+        # Only the writing that counts is sealed: a banner may have a clock in it.
+        named = [p for p in phrases if any(proof.spaced(v) in proof.spaced(p.text) for v in values)]
+        box = Box.around([phrase.box for phrase in named or phrases] or [spot.box])
+        seal = Seal(box.grown(2 * view.picture.unit, 0), expected)
+        return Evidence(f"{target.describe()}, by OCR", expected, seen), seal, phrases
+
+    async def _doubtful(self, values: Sequence[str]) -> str | None:
+        value = proof.doubtful(values, self._settings.id_patterns)
+        if value is None or value in self._without_twins:
+            return None
+        if self._read_ids and proof.has_no_twin(value, await self._read_ids()):
+            self._without_twins.add(value)
+            return None
+        return value
+
+    async def prove_row(self, values: Sequence[str], row: Sequence[Phrase]) -> None:
+        # A double click on a row opens it, so the clipboard's proof has to wait for the gate.
+        if not self._settings.clipboard and (value := await self._doubtful(values)):
+            raise IdentityMismatch(_WHAT_WOULD_HELP, value, [identity.display(texts(row))])
+
+    async def prove(
+        self, screen: Screen, checks: Sequence[Identity], phrases: Sequence[Phrase]
+    ) -> list[Evidence]:
+        """Rule out that the id which was read is really another that looks the same."""
+        values = [value for check in checks for value in _values(check)]
+        # "MRN A01234" says no more than its id does.
+        if len(values) == 1 and (labelled := _labelled_id(values[0])):
+            values = [labelled]
+        value = await self._doubtful(values)
+        if value is None:
+            return []
+        phrase = next((phrase for phrase in phrases if value in phrase.text), None)
+        if phrase is None or not self._settings.clipboard:
+            raise IdentityMismatch(_WHAT_WOULD_HELP, value, [identity.display(texts(phrases))])
+        middle = (phrase.text.index(value) + len(value) / 2) / len(phrase.text)
+        await screen.point_at(phrase.box.left + middle * phrase.box.width, phrase.box.centre[1])
+        await screen.click(2)
+        await screen.effect()
+        copied = await screen.copied() or ""
+        # Highlighted text is harder to read, and the last look is still to come.
+        await screen.point_at(phrase.box.right + phrase.box.height, phrase.box.centre[1])
+        await screen.click()
+        await screen.effect()
+        if identity.normal(copied) != value:
+            seen = [identity.display([copied])] if copied else []
+            raise IdentityMismatch("the id that was copied is not the record's", value, seen)
+        return [Evidence("clipboard", value, copied)]
+
+
+def _labelled_id(value: str) -> str | None:
+    words = identity.normal(value).split(" ")
+    return words[1].lstrip("#") if len(words) == 2 and identity.is_id(words[1]) else None
