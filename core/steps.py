@@ -184,8 +184,6 @@ class Identity(Target):
     url: str | None = None
     new_record: Target | None = None
     """What shows that the form is for a record that does not exist yet."""
-    patterns: dict[str, str] = {}
-    """On a pixel surface: for an input's name, a regular expression that every valid id fits."""
 
     @model_validator(mode="after")
     def _one_test(self) -> Self:
@@ -346,7 +344,7 @@ def walk(steps: tuple[Step, ...]) -> Iterator[Step]:
 M = TypeVar("M", bound=Model)
 
 # Names rather than text, and parts that are filled later, from other values.
-_NOT_TEMPLATES = frozenset({"id", "secret", "totp", "as_", "compare", "patterns", "source", "keep"})
+_NOT_TEMPLATES = frozenset({"id", "secret", "totp", "as_", "compare", "source", "keep"})
 _BOUND_LATER = frozenset({"verify", "steps", "for_each", "lookup", "when"})
 
 

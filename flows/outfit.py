@@ -1,7 +1,7 @@
 """Putting together what a run works with: the ledger, the desk and the browser sessions."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -10,8 +10,12 @@ from prefect.runtime import flow_run
 from ..blocks.sources import secret_block
 from ..browser.dom import DomSurface, SurfaceOptions
 from ..browser.host import BrowserHost
+from ..browser.pixels import require_extra
+from ..browser.pixels.settings import PixelSettings
 from ..browser.surface import Surface
+from ..core.compare import as_text
 from ..core.profiles import Profile
+from ..core.snapshots import Snapshot, value_of
 from ..ledger.database import Ledger
 from ..ledger.leases import holding
 from ..ledger.worker import Worker
@@ -20,6 +24,7 @@ from ..tasks.desk import Desk, Sources
 from ..tasks.sign_in import Doorkeeper, Secrets, Session, secret_of
 from ..tasks.steps import Steps
 from ..verifiers import ReadContext
+from ..verifiers.base import since_now
 from ..workflow.deployment import App, Deployment
 from ..workflow.model import Workflow
 
@@ -89,8 +94,28 @@ async def sessions_for(
     secrets = Secrets(app, desk.worker.ledger)
     doorkeeper = Doorkeeper(workflow, secrets)
     async with AsyncExitStack() as stack:
-        sessions = []
-        for _ in range(count):
-            surface = await stack.enter_async_context(DomSurface(host, options))
-            sessions.append(Session(surface, Steps(desk, surface, secrets.filled), doorkeeper))
-        yield sessions
+        if workflow.surface == "pixels":  # there is only one desktop to work on
+            surfaces = [await stack.enter_async_context(_desktop(desk, workflow, host, options))]
+        else:
+            surfaces = [
+                await stack.enter_async_context(DomSurface(host, options)) for _ in range(count)
+            ]
+        yield [Session(s, Steps(desk, s, secrets.filled), doorkeeper) for s in surfaces]
+
+
+def _desktop(
+    desk: Desk, workflow: Workflow, host: BrowserHost, options: SurfaceOptions
+) -> AbstractAsyncContextManager[Surface]:
+    require_extra()
+    from ..browser.pixels.surface import PixelSurface
+
+    settings = PixelSettings.model_validate(workflow.pixels)
+    known = settings.known_ids
+
+    async def read_ids() -> list[str]:
+        assert known is not None
+        reading = await desk.sources.reader(known.source).read({}, since_now())
+        records = reading.records if isinstance(reading, Snapshot) else ()
+        return [as_text(value_of(record.fields, known.field)) for record in records]
+
+    return PixelSurface(host, options, settings, workflow.path.parent, read_ids if known else None)
