@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from ..browser.pixels import require_extra
 from ..core.checks import DEFAULT_SOURCE
 from ..core.errors import Problem, Refused
 from ..core.profiles import Profile, Strength
@@ -28,6 +29,8 @@ def admit(
     problems = objections(workflow, deployment, sources, approve_unverified=approve_unverified)
     if problems:
         raise Refused(problems)
+    if workflow.surface == "pixels":
+        require_extra()
     if deployment.profile is Profile.REGULATED and not rehearsal:
         current_certificate(workflow, deployment, sources)
 
@@ -48,6 +51,11 @@ def objections(
         *_unknown_secrets(workflow, deployment),
         *_unknown_names(workflow, deployment, sources),
     ]
+    if ids := workflow.pixels.known_ids:
+        if ids.source not in {*deployment.sources, *sources}:
+            found.append((("pixels", "known_ids"), _no_source(ids.source, deployment)))
+        elif ids.source in sources and sources[ids.source].names():
+            found.append((("pixels", "known_ids"), "a source of all ids cannot use an input"))
     for place, step in placed(workflow.steps):
         name = step.lookup and step.lookup.source
         if name and name not in {*deployment.sources, *sources}:

@@ -64,6 +64,7 @@ class Sealed(Model):
 
     def write(self, path: Path) -> None:
         content = self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        content = {"schema": content["schema"], **content}
         with replacing(path) as draft:
             draft.write_text(json.dumps({**content, "id": self.id}, indent=2) + "\n", "utf-8")
 

@@ -111,9 +111,11 @@ def _about_steps(
     if workflow.sign_in and not workflow.signed_in:
         message = "without `signed_in`, a session that has ended is not noticed before a step fails"
         yield "warning", "no-signed-in", ("sign_in",), message
-    if len(workflow.inputs) > 1 and workflow.inputs.keys() == set(workflow.once_per_names):
+    once_per = set(workflow.once_per_names)
+    whose = names_used([step.save.identity for step in workflow.saves if step.save])
+    if len(once_per) > 1 and (entered := workflow.inputs.keys() - whose) and entered <= once_per:
         message = (
-            "`once_per` has every input, so a row that is corrected after its save counts as a "
+            "`once_per` has all that is entered, so a row that is corrected after its save counts as a "
             "new job. If there is a reference or a visit number, use that alone"
         )
         yield "warning", "once-per-is-all", ("once_per",), message

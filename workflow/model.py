@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from ..browser.pixels.settings import PixelSettings
 from ..core.checks import Check
 from ..core.model import Many
 from ..core.steps import Drafts, Step, Target, Whenever, names_used, walk
@@ -48,7 +49,7 @@ class Workflow(FileModel):
     searches: Many[str] = ()
     """Requests that use POST and only read, such as `POST /search*`."""
     surface: Literal["dom", "pixels"] = "dom"
-    pixels: dict[str, Any] = {}
+    pixels: PixelSettings = Field(default_factory=PixelSettings)
     """Settings of the pixel surface."""
 
     @property
@@ -95,7 +96,8 @@ class Workflow(FileModel):
     @cached_property
     def source_names(self) -> frozenset[str]:
         lookups = [step.lookup for step in walk(self.steps) if step.lookup]
-        return frozenset(reader.source for reader in (*self.checks, *lookups))
+        readers = (*self.checks, *lookups, self.pixels.known_ids)
+        return frozenset(reader.source for reader in readers if reader)
 
     @cached_property
     def digest(self) -> str:

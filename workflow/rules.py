@@ -123,6 +123,16 @@ class _Rules:
                 advice = nearest(name, sorted(self.known - self.run_inputs - {KEY}))
                 yield ("outputs", at), f"no `read` or `keep` gives the output `{name}`.{advice}"
         yield from self.coverage()
+        yield from self.surface()
+
+    def surface(self) -> Broken:
+        workflow = self.workflow
+        for place, step in (*placed(workflow.sign_in, ("sign_in",)), *placed(workflow.steps)):
+            if workflow.surface == "pixels":
+                causes = workflow.pixels.problems(step, signing_in=place[0] == "sign_in")
+                yield from ((place, cause) for cause in causes)
+            elif step.target and (step.target.image or step.target.right_of or step.target.below):
+                yield place, "`image`, `right_of` and `below` need `surface: pixels`"
 
     def declarations(self) -> Broken:
         workflow = self.workflow

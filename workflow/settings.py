@@ -71,6 +71,8 @@ class App(Model):
     secrets: dict[str, SecretRef] = {}
     idempotency_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]+$")
     """The header that carries the idempotency key on a save's request."""
+    origins: Many[Address] = ()
+    """Other origins of the application, such as its API's, which may get the idempotency header."""
     storage_state: LocalPath | None = None
     """A session that a person opened, as Playwright saves it."""
     browser: Annotated[str, AfterValidator(_program)] | None = None

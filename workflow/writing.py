@@ -2,6 +2,7 @@
 
 import io
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,8 @@ def dump(document: Any) -> str:
 
 def comment(*lines: str) -> str:
     """Lines of comment, which no text in them can break out of."""
-    return "".join(f"# {' '.join(line.split())}".rstrip() + "\n" for line in lines)
+    wrapped = (textwrap.wrap(" ".join(line.split()), 96, subsequent_indent="  ") for line in lines)
+    return "".join(f"# {part}\n" for parts in wrapped for part in parts)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -90,6 +90,8 @@ def test_a_name_does_not_depend_on_how_its_accent_is_stored(load):
         ("shows: [$mrn, $patient]", "shows: [Chart]", 13, "must use a run input"),
         (IDENTITY, "{new_record: {text: New}}", 13, "needs `already`"),
         (FILL, "{label: Note, secret: note}", 3, "both an input and a secret"),
+        ("{button: Save}", "{image: save.png}", 9, "need `surface: pixels`"),
+        ("steps:", "surface: pixels\nsteps:", 10, "not among `pixels.regions`"),
         ("steps:", "outputs: [number]\nsteps:", 5, "no `read` or `keep` gives"),
         ("steps:", "not_compared: {note: ''}\nsteps:", 5, "blank"),
         ("steps:", "sign_in: [{fill: {label: U, value: $mrn}}]\nsteps:", 5, "serves every row"),

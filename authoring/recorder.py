@@ -1,0 +1,185 @@
+"""Watching a browser while the user does the job once."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlsplit
+
+from playwright.async_api import (
+    BrowserContext,
+    Error,
+    Frame,
+    Page,
+    Request,
+    Route,
+    async_playwright,
+)
+from pydantic import ValidationError
+
+from ..browser.host import BrowserHost
+from ..browser.script import page_script
+from ..core.errors import BrowserGone, Refused
+from .events import Action, Demonstration, Event, Write
+
+_NAME = "__readbackRecorder"
+_SEND = "__readbackRecorded"
+_GRAPHQL_QUERY = re.compile(rb'"query"\s*:\s*"(\s|\\n)*(query\b|\{)')
+
+
+def recorder_script() -> str:
+    folder = files(__package__).joinpath("static")
+    body = "\n".join(
+        folder.joinpath(f"{part}.js").read_text("utf-8") for part in ("describe", "listen")
+    )
+    head = f'const NAME = "{_NAME}", SEND = "{_SEND}"; if (window[NAME]) return;'
+    return f"{page_script()}\n(() => {{ {head}\n{body}\n}})();"
+
+
+@asynccontextmanager
+async def browser_to_watch(
+    cdp: str | None, executable: str | None
+) -> AsyncIterator[BrowserContext]:
+    """A new window, or the user's own browser, which is left running."""
+    if cdp is None:
+        async with BrowserHost(executable, headless=False) as host:
+            try:
+                browser = await host.browser()
+            except BrowserGone as error:
+                advice = "Recording needs a screen. To use a browser that is running, give --cdp"
+                raise Refused(f"{error}\n{advice}.") from None
+            yield await browser.new_context(no_viewport=True, service_workers="block")
+        return
+    address = f"http://127.0.0.1:{cdp}" if cdp.isdecimal() else cdp
+    async with async_playwright() as playwright:
+        try:
+            browser = await playwright.chromium.connect_over_cdp(address)
+        except Error:
+            raise Refused(
+                f"No browser answers at {address}. Start Chromium with "
+                "--remote-debugging-port=9222 --user-data-dir=FOLDER, and give --cdp 9222."
+            ) from None
+        yield browser.contexts[0]
+
+
+class Recorder:
+    """Records one tab and the tabs that it opens. The browser's other tabs are none of ours."""
+
+    def __init__(
+        self,
+        context: BrowserContext,
+        demonstration: Demonstration,
+        before_write: Callable[[Action], Awaitable[None]] | None = None,
+    ) -> None:
+        self.context = context
+        self.demonstration = demonstration
+        self.finished = asyncio.Event()
+        self._before_write = before_write
+        self._tabs: set[Page] = set()
+        self._leaving: set[Page] = set()
+        """The tabs whose next page was not asked for by the user."""
+        self._lookups: list[asyncio.Task[None]] = []
+        self._host = ""
+
+    async def start(self, url: str) -> None:
+        context, self._host = self.context, urlsplit(url).hostname or ""
+        await context.expose_binding(_SEND, self._heard)
+        await context.add_init_script(recorder_script())
+        if self._before_write:
+            await context.route("**/*", self._hold)
+        context.on("request", self._requested)
+        # With a listener, Playwright leaves a dialog for the user to answer.
+        context.on("dialog", lambda _: None)
+        context.on("close", lambda _: self.finished.set())
+        unused = [page for page in context.pages if page.url in (url, "about:blank")]
+        page = unused[0] if unused else await context.new_page()
+        self._follow(page)
+        self.demonstration.add(Event(kind="open", url=url), url)
+        try:
+            await page.goto(url, wait_until="domcontentloaded")
+        except Error as error:
+            if cause := re.search(r"net::(?!ERR_ABORTED)\w+", error.message):
+                raise Refused(f"The page could not be opened: {cause[0]}.") from None
+
+    async def stop(self) -> None:
+        self._tabs.clear()
+        await asyncio.gather(*self._lookups)
+
+    def _follow(self, page: Page) -> None:
+        self._tabs.add(page)
+        self._leaving.add(page)
+        page.on("popup", self._follow)
+        page.on("close", self._closed)
+
+    def _closed(self, page: Page) -> None:
+        self._tabs.discard(page)
+        if not self._tabs:
+            self.finished.set()
+
+    def _heard(self, source: dict[str, Any], message: str) -> None:
+        page: Page = source["page"]
+        try:
+            event = Event.model_validate_json(message)
+        except ValidationError:
+            return  # any script of the page can call the binding
+        if page not in self._tabs or event.url.startswith("chrome-error:"):
+            return
+        if event.kind == "leave":
+            self._leaving.add(page)
+        elif event.kind == "arrive":
+            by_the_user = page not in self._leaving and event.value != "reload"
+            if by_the_user and event.url.startswith("http"):
+                self.demonstration.add(Event(kind="open", url=event.url), event.url)
+            if event.url.startswith("http"):
+                self._leaving.discard(page)
+        else:
+            if event.frame is None:
+                self._lookups.append(asyncio.create_task(_find_frame(event, source["frame"])))
+            self.demonstration.add(event, event.url if event.frame == [] else page.url)
+
+    def _cause_of(self, request: Request) -> Action | None:
+        """The action behind a request, unless that is a picture, a beacon or a stranger's."""
+        with suppress(Error):  # a new tab's first request has no frame yet
+            if request.frame.page not in self._tabs:
+                return None
+        if request.resource_type == "document":
+            return self.demonstration.last
+        site = (urlsplit(request.url).hostname or "").split(".")[-2:]
+        ours = request.resource_type in ("xhr", "fetch") and site == self._host.split(".")[-2:]
+        return self.demonstration.last if ours else None
+
+    def _requested(self, request: Request) -> None:
+        if self._tabs and (action := self._cause_of(request)):
+            action.had_effect = True
+            if _may_write(request):
+                reads = bool(_GRAPHQL_QUERY.search(request.post_data_buffer or b""))
+                action.writes.append(Write(request.method, request.url, reads))
+
+    async def _hold(self, route: Route) -> None:
+        """A request that may write waits until the sources have been read."""
+        try:
+            action = self._cause_of(route.request) if _may_write(route.request) else None
+            if action and self._before_write:
+                await self._before_write(action)
+        finally:
+            with suppress(Error):
+                await route.continue_()
+
+
+def _may_write(request: Request) -> bool:
+    return request.method not in ("GET", "HEAD", "OPTIONS")
+
+
+async def _find_frame(event: Event, frame: Frame) -> None:
+    """A frame of another origin cannot see the page around it, so we look for it."""
+    path: list[str] = []
+    with suppress(Error):
+        while frame.parent_frame:
+            element = await frame.frame_element()
+            path.insert(0, await element.evaluate(f"(el) => window.{_NAME}.selectorOf(el)"))
+            frame = frame.parent_frame
+    event.frame = path or ["iframe"]
+    for sighting in event.sightings:
+        sighting.frame = event.frame if sighting.frame is None else sighting.frame

@@ -1,0 +1,146 @@
+"""Reading the sources around each action of a demonstration that may be a save."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from ..core.snapshots import Reading, Snapshot, Unreadable
+from ..verifiers import Reader, Source
+from ..verifiers.base import since_now
+from ..verifiers.polling import poll
+from .events import Action
+from .recording import MOST_CHANGES, Change, Observation, changes_between
+
+_MOST_GUESSES = 6
+
+
+@dataclass(repr=False)
+class _Watch:
+    """One query of one source, before and after."""
+
+    source: str
+    values: dict[str, str]
+    guess: dict[str, str]
+    """The input that was tried for a name in the query which no input has."""
+    since: datetime
+    before: Reading
+    after: Reading = field(default_factory=lambda: Unreadable("the recording ended first"))
+
+    @property
+    def changes(self) -> list[Change]:
+        before, after = self.before, self.after
+        if not (isinstance(before, Snapshot) and isinstance(after, Snapshot)):
+            return []
+        # A wrong guess sees the change too, but only through the `wide` query.
+        if self.guess and not changes_between(Snapshot(before.records), Snapshot(after.records)):
+            return []
+        return changes_between(before, after)
+
+
+class Witness:
+    """`values` gives the inputs so far, or None while the user is still signing in."""
+
+    def __init__(
+        self, readers: Mapping[str, Reader[Any]], values: Callable[[Action], dict[str, str] | None]
+    ) -> None:
+        self._readers = readers
+        self._values = values
+        self._watches: dict[Action, list[_Watch]] = {}
+        self._turn = asyncio.Lock()
+        self._open: tuple[Action, asyncio.Task[None]] | None = None
+
+    async def before_write(self, action: Action) -> None:
+        async with self._turn:
+            if action in self._watches or (values := self._values(action)) is None:
+                return
+            await self._close(patiently=False)
+            since = since_now()
+            asked = [
+                (name, g) for name, r in self._readers.items() for g in _guesses(r.source, values)
+            ]
+
+            async def begin(source: str, guess: dict[str, str]) -> _Watch:
+                filled = values | {name: values[tried] for name, tried in guess.items()}
+                before = await self._readers[source].read(filled, since)
+                return _Watch(source, filled, guess, since, before)
+
+            self._watches[action] = await asyncio.gather(*(begin(*one) for one in asked))
+            self._open = action, asyncio.create_task(self._wait_for_change(action))
+
+    async def finish(self) -> None:
+        async with self._turn:
+            await self._close(patiently=True)
+
+    async def _read_after(self, action: Action) -> bool:
+        for watch in self._watches[action]:
+            if isinstance(watch.before, Snapshot):
+                watch.after = await self._readers[watch.source].read(watch.values, watch.since)
+        return any(watch.changes for watch in self._watches[action])
+
+    async def _wait_for_change(self, action: Action) -> None:
+        timeout = max(reader.source.timeout for reader in self._readers.values())
+        if any(isinstance(watch.before, Snapshot) for watch in self._watches[action]):
+            await poll(lambda: self._read_after(action), bool, timeout)
+            # The parts of one save do not always land together.
+            await asyncio.sleep(min(1.0, max(r.source.settle for r in self._readers.values())))
+
+    async def _close(self, *, patiently: bool) -> None:
+        """Take the last reading of the action before, so that two saves are never mixed up."""
+        if self._open is None:
+            return
+        (action, waiting), self._open = self._open, None
+        if not patiently:
+            waiting.cancel()
+        with suppress(asyncio.CancelledError):
+            await waiting
+        action.changed_records = await self._read_after(action)
+
+    def renames(self) -> dict[str, str]:
+        """For the inputs that turned out to fit a name in a source's query, that name."""
+        found: dict[str, str] = {}
+        for watch in (watch for group in self._watches.values() for watch in group):
+            for name, tried in watch.guess.items() if watch.changes else ():
+                if name not in found.values():
+                    found.setdefault(tried, name)
+        return found
+
+    def observations(self, action: Action) -> dict[str, Observation]:
+        found = {}
+        for name, reader in self._readers.items() if action in self._watches else ():
+            source = reader.source
+            watches = [watch for watch in self._watches[action] if watch.source == name]
+            best = max(watches, key=lambda watch: bool(watch.changes), default=None)
+            if best is None:
+                names = ", ".join(sorted(source.names()))
+                trouble = f"its query needs {names}; record with --input NAME=VALUE for each"
+            else:
+                failed = [r.cause for r in (best.before, best.after) if isinstance(r, Unreadable)]
+                trouble = failed[0] if failed else None
+            found[name] = Observation(
+                changes=best.changes[:MOST_CHANGES] if best else [],
+                id_field=source.id_field,
+                scope=_scope_words(source),
+                trouble=trouble,
+            )
+        return found
+
+
+def _guesses(source: Source, values: Mapping[str, str]) -> list[dict[str, str]]:
+    """If one name of the query is unknown, each input is tried for it."""
+    missing = source.names() - values.keys()
+    if len(missing) != 1:
+        return [] if missing else [{}]
+    short = [name for name, value in values.items() if 0 < len(value) <= 80]
+    return [dict.fromkeys(missing, name) for name in short[:_MOST_GUESSES]]
+
+
+def _scope_words(source: Source) -> dict[str, str]:
+    query = " ".join([*source.templates(), str(source.definition())])
+    words = {
+        name: re.search(rf"(\w+)\W{{1,4}}[$:]\{{?{name}\b", query) for name in source.scope_names()
+    }
+    return {name: word[1] if word else name for name, word in sorted(words.items())}

@@ -1,0 +1,12 @@
+app:
+  name: demo-clinic
+  url: http://127.0.0.1:8765
+  secrets: {username: {env: CLINIC_USER}, password: {env: CLINIC_PASSWORD}}
+effects:
+  kind: rest
+  base_url: http://127.0.0.1:8765
+  records_path: "/api/records?patient=${mrn}"
+  records_key: records
+  wide: {records_path: "/api/records?changed_since=${since}"}
+  auth: {bearer_env: CLINIC_READ_TOKEN}
+ledger: sqlite:///ledger.db
