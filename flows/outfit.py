@@ -11,7 +11,6 @@ from ..blocks.sources import secret_block
 from ..browser.dom import DomSurface, SurfaceOptions
 from ..browser.host import BrowserHost
 from ..browser.pixels import require_extra
-from ..browser.pixels.settings import PixelSettings
 from ..browser.surface import Surface
 from ..core.compare import as_text
 from ..core.profiles import Profile
@@ -89,6 +88,7 @@ async def sessions_for(
         whenever=workflow.whenever,
         drafts=workflow.drafts.requests,
         searches=workflow.searches,
+        origins=app.origins,
         block_unguarded=deployment.profile is Profile.REGULATED,
     )
     secrets = Secrets(app, desk.worker.ledger)
@@ -109,7 +109,7 @@ def _desktop(
     require_extra()
     from ..browser.pixels.surface import PixelSurface
 
-    settings = PixelSettings.model_validate(workflow.pixels)
+    settings = workflow.pixels
     known = settings.known_ids
 
     async def read_ids() -> list[str]:
