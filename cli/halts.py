@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,7 +73,7 @@ def resolve(
 ) -> int:
     """Decide a halt from the terminal, as the review dialog does.
 
-    Exits 3 if a save halts again.
+    Exits 3 if a save halts again, or is left for a run to finish.
 
     Parameters
     ----------
@@ -100,18 +102,19 @@ def resolve(
         ledger = opened.ledger
         if chosen == "reopen" and all(name.isdecimal() for name in ids) and ids:
             ended = [stored.reopen(ledger, int(name), by=by, why=why) for name in ids]
+            left_open = False
         else:
             found = [stored.get(ledger, name) for name in dict.fromkeys(ids)]
             found = found or [halt for halt in stored.waiting(ledger) if halt.reason == all_with]
             if not found:
                 raise Refused(f"No open halt has the reason `{all_with}`.")
-            ended = _decide(opened, found, chosen, by, why)
+            ended, left_open = _decide(opened, found, chosen, by, why)
         results = [_said(opened, entry) for entry in ended]
         for result in results:
             print(hanging(f"Receipt {result['receipt']} {result['outcome']}:", result["message"]))
     if json:
         print_json({"saves": results})
-    return 3 if any(entry.halt for entry in ended) else 0
+    return 3 if left_open else 0
 
 
 def _decision(text: str) -> "Decision":
@@ -126,7 +129,9 @@ def _decision(text: str) -> "Decision":
 
 def _decide(
     opened: Opened, found: "list[Halt]", decision: "Decision", by: str, why: str
-) -> "list[Entry]":
+) -> "tuple[list[Entry], bool]":
+    """The saves afterwards, and whether any is halted again or has no run to finish it."""
+    from ..core.states import OPEN
     from ..flows.decided import needs_the_row, read_again
     from ..flows.waking import wake
     from ..ledger import entries, halts
@@ -135,36 +140,47 @@ def _decide(
     for halt in found:  # all or nothing
         halts.check(halt, decision, by, why)
     decided = [halts.decide(ledger, halt.id, decision, by=by, why=why) for halt in found]
-    # One wait for `settle` covers them all.
-    deployments = {
-        entry.id: opened.deployment_of(entry) for entry in decided if entry.state == "dispatched"
-    }
+    deployments = {}
+    for entry in (entry for entry in decided if entry.state == "dispatched"):
+        with _left_to_a_run():
+            deployments[entry.id] = opened.deployment_of(entry)
 
+    # One wait for `settle` covers them all.
     async def read_all() -> list[bool]:
         room = asyncio.Semaphore(8)
 
         async def read(entry: "Entry") -> None:
             async with room:
-                await read_again(ledger, entry, deployments[entry.id])
+                with _left_to_a_run():
+                    await read_again(ledger, entry, deployments[entry.id])
 
         await asyncio.gather(*(read(entry) for entry in decided if entry.id in deployments))
         return await asyncio.gather(*map(wake, found))
 
+    ended, left_open = [], False
     for entry, woken in zip(decided, asyncio.run(read_all()), strict=True):
         if needs_the_row(entry, decision) and not woken:
             _run_row(opened, entry)
-    return [entries.get(ledger, entry.id) for entry in decided]
+        ended.append(now := entries.get(ledger, entry.id))
+        left_open = left_open or bool(now.halt) or (now.state in OPEN and not woken)
+    return ended, left_open
 
 
 def _run_row(opened: Opened, entry: "Entry") -> None:
     from ..flows.plan import plan_for
     from .run import run_in_terminal
 
+    with _left_to_a_run():
+        run_in_terminal(plan_for(entry, opened.ledger, opened.deployment_of(entry)))
+
+
+@contextmanager
+def _left_to_a_run() -> Iterator[None]:
+    """A refusal after the decision must not read as "nothing was done"."""
     try:
-        plan = plan_for(entry, opened.ledger, opened.deployment_of(entry))
-        run_in_terminal(plan)
+        yield
     except Refused as refusal:
-        print(f"The decision stands, but the row cannot be run from here.\n{refusal}")
+        print(f"The decision stands, but it takes a run of the row to carry it out.\n{refusal}")
 
 
 def _said(opened: Opened, entry: "Entry") -> dict[str, Any]:

@@ -4,7 +4,7 @@ import asyncio
 
 from ..core.decisions import Decision
 from ..core.states import UNSENT, State
-from ..ledger import entries
+from ..ledger import entries, ownership
 from ..ledger.database import Ledger
 from ..ledger.entries import Entry
 from ..tasks.save import PATIENCE, finish
@@ -22,10 +22,15 @@ def needs_the_row(entry: Entry, decision: Decision) -> bool:
 
 
 async def read_again(ledger: Ledger, entry: Entry, deployment: Deployment) -> Entry:
-    """Verify a save that waits for a read, or see another worker do it."""
+    """Verify a save that waits for a read, or see another worker do it.
+
+    Without a source's credentials it raises `Refused`, and the save waits for a run that has them.
+    """
     if entry.state not in _BEING_READ:
         return entry
     async with desk_for(ledger, deployment, entry.app) as desk:
+        for check in ownership.checks_of(ledger, entry.id):
+            desk.sources.reader_for(entry, check).check_credentials()
         give_up_at = desk.clock() + PATIENCE
         while True:
             await finish(desk, entry.id, f"Receipt {entry.id}")

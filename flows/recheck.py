@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..core.snapshots import Reading, Unreadable
 from ..core.states import State
+from ..core.templates import names_in
 from ..core.verdicts import Judgement, Leniency, Verdict
 from ..ledger import entries, halts, ownership
 from ..ledger.database import Ledger
@@ -15,6 +17,7 @@ from ..tasks import evidence
 from ..tasks.desk import Desk
 from ..tasks.reading import Look, ReadBack
 from ..tasks.results import finding_lines
+from ..verifiers.base import SINCE, Source, since_now
 from ..workflow.deployment import Deployment
 from .outfit import desk_for
 
@@ -65,12 +68,21 @@ def _lasting(check: StoredCheck) -> StoredCheck:
     )
 
 
+def _looks_back(check: StoredCheck, source: Source) -> bool:
+    """Whether the check needs the `$since` of its baseline. For a delete, the `wide` query may be
+    all that shows that the source still lists records."""
+    in_query = any(SINCE in names_in(text) for text in source.templates())
+    return in_query or check.expectation.kind == "deletes"
+
+
 async def _one(desk: Desk, entry: Entry) -> Rechecked:
     ledger = desk.worker.ledger
     read_back = ReadBack(desk, entry, [*map(_lasting, ownership.checks_of(ledger, entry.id))])
     read_back.leave_the_screen()
     if entry.inputs is None or not read_back.parts:
         return Rechecked(entry, "skipped", "Its values have been purged.")
+    if not any(_looks_back(check, reader.source) for check, reader in read_back.parts.values()):
+        read_back.since = since_now()  # or each save's `wide` query would list all work since
     leniency = Leniency(only=frozenset(), any_author=halts.leniency_of(entry).any_author)
 
     async def look() -> Look:
@@ -81,10 +93,10 @@ async def _one(desk: Desk, entry: Entry) -> Rechecked:
         seen = await look()
     owned = ownership.owned_by(ledger, entry.id)
     status, message = "intact", "The record still shows the save."
-    for position, check, judgement in zip(
-        read_back.parts, seen.checks, seen.judgements, strict=True
+    for position, check, judgement, reading in zip(
+        read_back.parts, seen.checks, seen.judgements, seen.readings, strict=True
     ):
-        found = _status(check, judgement)
+        found = _status(check, judgement, reading)
         if found == "intact":
             continue
         keys = {*owned.get(position, ()), check.baseline.target or ""}
@@ -102,16 +114,16 @@ async def _one(desk: Desk, entry: Entry) -> Rechecked:
     return Rechecked(entry, status, message)
 
 
-def _status(check: StoredCheck, judgement: Judgement) -> Status:
+def _status(check: StoredCheck, judgement: Judgement, reading: Reading) -> Status:
     if judgement.verdict is Verdict.CONFIRMED:
         return "intact"
-    if judgement.reason == "unreadable":
+    if judgement.reason == "unreadable" or isinstance(reading, Unreadable):
         return "unreadable"
     if judgement.reason == "duplicate":
         return "doubled"
     if check.expectation.kind != "creates":
-        gone = any(finding.after is None for finding in judgement.findings)
-        return "vanished" if gone else "changed"
+        there = any(check.expectation.in_scope(record.fields) for record in reading.records)
+        return "changed" if there else "vanished"
     if not check.expectation.records:
         return "intact"
     return "changed" if judgement.findings else "vanished"
