@@ -7,11 +7,13 @@ if TYPE_CHECKING:
     from .core.errors import Refused, StepFailed
     from .flows.script import NotVerified, lookup, signing_in, step, verified_save
     from .flows.spelling import changes_by, creates, deletes, new_record, shows, updates
+    from .tasks.results import SaveResult
     from .workflow.verify_run import VerifyRun
 
 __all__ = [
     "NotVerified",
     "Refused",
+    "SaveResult",
     "StepFailed",
     "VerifyRun",
     "changes_by",
@@ -31,6 +33,7 @@ _HOMES = {
     "core.errors": ("Refused", "StepFailed"),
     "flows.script": ("NotVerified", "lookup", "signing_in", "step", "verified_save"),
     "flows.spelling": ("changes_by", "creates", "deletes", "new_record", "shows", "updates"),
+    "tasks.results": ("SaveResult",),
     "workflow.verify_run": ("VerifyRun",),
 }
 

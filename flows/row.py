@@ -1,7 +1,7 @@
 """One row: each of its saves in turn, from wherever the ledger says that it has got to."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count
@@ -71,6 +71,9 @@ class Row:
         self.aside = ""
         self._unguarded: dict[str, None] = {}
         self._passed_over: set[str] = set()
+        self._sent: set[str] = set()
+        """The saves that an earlier run has sent."""
+        self._stopped = False
         self._in_place = False
         """The screen is where the last leg of this row left it."""
 
@@ -87,14 +90,27 @@ class Row:
             drafts=workflow.drafts.records,
         )
 
-    def recall(self, known: Mapping[str, Entry]) -> bool:
-        """Take what is finished from these entries. True if that leaves nothing to do."""
+    def _legs_to_take_up(self) -> Iterator[Leg]:
+        """Nothing new is sent behind a save that has stopped. But that save may have halted at its
+        second read, after the next was sent, and what was sent must be verified and reported."""
+        self._stopped = False
         for leg in self.legs:
+            if self._stopped and leg.name not in self._sent:
+                continue
             if holds_for_inputs(leg.step.when, self.values) is False:
                 self._passed_over.add(leg.name)
-                continue
+            else:
+                yield leg
+
+    def recall(self, known: Mapping[str, Entry]) -> bool:
+        """Take what is finished from these entries. True if that leaves nothing to do."""
+        found = {
+            leg.name: known.get(self.route.intent(leg, self.values).digest) for leg in self.legs
+        }
+        self._sent = {name for name, entry in found.items() if entry and entry.state not in UNSENT}
+        for leg in self._legs_to_take_up():
             run = self._save_run(leg)
-            entry = known.get(run.order.intent.digest)
+            entry = found[leg.name]
             if entry is None or entry.state not in FINISHED or entry.halt:
                 return False
             if changed_inputs(entry.fingerprint, run.order.fingerprint):
@@ -102,17 +118,13 @@ class Row:
             run.recall(entry)
             self.saves[leg.name] = run
             self.values = self.values.plus(entry.kept or {})
-            if entry.state not in _GO_ON:
-                break
+            self._stopped |= entry.state not in _GO_ON
         return True
 
     async def run(self, session: Session, *, wait: bool) -> None:
         """Go as far as the first verdict of the last save. Second reads go on in `settling`."""
         self.unsent, self._in_place = None, False
-        for leg in self.legs:
-            if holds_for_inputs(leg.step.when, self.values) is False:
-                self._passed_over.add(leg.name)
-                continue
+        for leg in self._legs_to_take_up():
             earlier = self.saves.get(leg.name)
             if earlier and earlier.entry and earlier.entry.state in _GO_ON and not earlier.changed:
                 continue
@@ -126,9 +138,10 @@ class Row:
             entry = run.entry
             if leg.name in self._passed_over:
                 continue
+            self.values = self.values.plus((entry and entry.kept) or {})
             if entry is None or entry.state not in _GO_ON or entry.halt or run.changed:
-                return
-            self.values = self.values.plus(entry.kept or {})
+                self._stopped = True
+                continue
             if leg is self.legs[-1] and run.clicked:
                 await self._close(run, session)
             if entry.state is State.CONFIRMED:

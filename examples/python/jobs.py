@@ -11,6 +11,7 @@ from typing import Any
 
 from playwright.async_api import Locator, Page
 from prefect_readback import (
+    SaveResult,
     changes_by,
     creates,
     lookup,
@@ -21,7 +22,6 @@ from prefect_readback import (
     updates,
     verified_save,
 )
-from prefect_readback.tasks.results import SaveResult
 
 PATIENCE: dict[str, float] = {"settle": 3, "timeout": 10}
 

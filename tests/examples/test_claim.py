@@ -1,9 +1,12 @@
+import asyncio
 import csv
 import signal
+import threading
 
 import pytest
+from prefect_readback.tasks.save import SaveRun
 from support.jobs import endings, told
-from support.runs import input_flags, readback
+from support.runs import readback
 
 LINES = [("99213", 95), ("73560", 42.5), ("73560", 42.5)]
 
@@ -55,6 +58,29 @@ async def test_a_lost_or_extra_line_halts_before_the_second_save(job, clinic):
     assert job.written("claim_notes", claim_no="CLM-480037") == []
 
 
+async def test_a_rerun_reports_a_note_that_was_sent_before_its_claim_halted(
+    job, clinic, monkeypatch
+):
+    job.rows = job.rows[3:]
+    noted, settle = threading.Event(), SaveRun.settle
+
+    def lose_the_claim(save):
+        if save.path.endswith("/notes"):
+            clinic.store.delete("claims", 1)
+            noted.set()
+
+    async def after_the_note(run):
+        await asyncio.to_thread(noted.wait, 300)
+        await settle(run)
+
+    clinic.proxy.after_save = lose_the_claim
+    monkeypatch.setattr(SaveRun, "settle", after_the_note)
+    for _ in range(2):
+        (row,) = await job.run()
+        assert [save.outcome for save in row.saves] == ["HALTED", "VERIFIED"], row.message
+    assert job.written("claims") == [] and len(job.written("claim_notes")) == 1
+
+
 async def test_the_wizard_can_reject_a_claim_on_its_first_page(job, clinic):
     job.rows = [{**job.rows[3], "mrn": "Z99999"}]
     (row,) = await job.run()
@@ -72,9 +98,8 @@ async def test_killed_between_the_saves_a_rerun_does_only_the_second(
 ):
     job.rows = job.rows[:3]
     flags = ["--deployment", job.write_deployment(), "--worklist", job.worklist]
-    killed = readback(
-        "run", job.workflow, *flags, *input_flags(job.inputs), env={"READBACK_FAIL_AT": point}
-    )
+    flags += ["--on-halt", "exit"]
+    killed = readback("run", job.workflow, *flags, env={"READBACK_FAIL_AT": point})
     assert killed.code == -signal.SIGKILL, killed.err
     ((number,),) = job.written("claims", "number")
     assert job.written("claim_notes") == []

@@ -32,6 +32,7 @@ async def test_what_was_entered_by_hand_is_not_entered_again(job, clinic):
 
     assert endings(await job.run()) == done
     job.lose_the_ledger()
+    assert endings(await job.run(dry_run=True)) == ["SKIPPED"] * 6
     assert endings(await job.run()) == ["SKIPPED"] * 6
     assert clinic.save_requests == 4
 

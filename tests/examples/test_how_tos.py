@@ -6,7 +6,7 @@ HOW_TO = (EXAMPLES.parent / "docs" / "jobs.md").read_text()
 
 
 def lines_of(text):
-    return "\n".join(line.strip() for line in text.splitlines())
+    return "\n".join(line.strip().partition(" # ")[0].strip() for line in text.splitlines())
 
 
 def test_the_how_tos_quote_the_examples_as_they_are():

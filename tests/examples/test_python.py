@@ -127,6 +127,7 @@ async def test_phone_patient_weight_and_upload(jobs, page, clinic, tmp_path):
     assert sorted(path.read_bytes() for path in clinic.documents.glob("*/*")) == contents[1:]
 
 
+@pytest.mark.slow
 async def test_the_portal_and_a_refused_password(jobs, stranger, clinic, monkeypatch):
     page = stranger
     monkeypatch.setenv("CLINIC_PASSWORD", "last-month's")

@@ -107,6 +107,7 @@ def session(job, clinic):
     return path
 
 
+@pytest.mark.slow
 async def test_a_saved_session_is_used_until_it_ends_and_is_kept_nowhere(job, clinic, session):
     (cookie,) = (cookie["value"] for cookie in json.loads(session.read_text())["cookies"])
     job.rows = [*job.rows, {**job.rows[1], "order": "O-503", "npi": "9000000043"}]

@@ -102,6 +102,7 @@ async def test_a_row_that_wrote_is_never_retried(claim, clinic, mishaps):
     assert unguarded_in_receipts(claim) == [REVIEW]
 
 
+@pytest.mark.slow
 async def test_a_row_that_sent_a_draft_is_not_retried(clinic, tmp_path, mishaps):
     job = Job("referral", clinic, tmp_path)
     job.rows = job.rows[1:]
@@ -124,6 +125,7 @@ async def test_an_unguarded_write_is_reported(claim):
     assert set(unguarded_in_receipts(claim)) == {REVIEW}
 
 
+@pytest.mark.slow
 async def test_the_regulated_profile_blocks_what_is_not_on_the_allow_list(claim, clinic):
     claim.settings["profile"] = "regulated"
     claim.settings["app"]["timeout"] = 8
