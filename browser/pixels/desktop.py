@@ -127,6 +127,7 @@ class Desktop:
                 "the value has a line break or tab, which as a key would leave the field"
             )
         await self._click_on(target)
+        await self.screen.park()
         await self.screen.effect(self._settings.still)
         await self.screen.press("Control+a")
         await (self.screen.type(value) if value else self.screen.press("Delete"))
@@ -135,10 +136,18 @@ class Desktop:
 
     async def fill(self, fill: Fill) -> None:
         value = (fill.value or "").replace("\r\n", "\n")
-        box = await self._enter(fill, value)
         if fill.is_secret:
-            return  # it is drawn as dots, and whoever asked for it will say if it was wrong
-        field = Field(fill, "text", value, box)
+            # It is drawn as dots, and whoever asked for it will say if it was wrong.
+            await self._enter(fill, value)
+            return
+        # A desktop may lose a character the first time that its keyboard has to learn it.
+        if not value.isascii() and fill.label:
+            with suppress(FieldMismatch):
+                return await self._type_and_read(fill, value)
+        await self._type_and_read(fill, value)
+
+    async def _type_and_read(self, fill: Fill, value: str) -> None:
+        field = Field(fill, "text", value, await self._enter(fill, value))
         try:
             await self._read_back(field)
         except FieldMismatch as mismatch:
@@ -200,8 +209,8 @@ class Desktop:
         await self.screen.effect()
 
         def fits(line: list[ocr.Phrase]) -> bool:
-            wanted, seen = proof.spaced(select.value), proof.spaced(" ".join(texts(line)))
-            return identity.is_exactly(wanted, [seen], select.compare)
+            wanted, seen = proof.spaced(select.value), map(proof.spaced, texts(line))
+            return any(identity.is_exactly(wanted, [text], select.compare) for text in seen)
 
         seal = await self._option(before, spot.box, [select.value], fits)
         return Field(select, "list", select.value, spot.box), seal

@@ -55,6 +55,10 @@ class Field:
             return None
         if self.kind != "tick":
             seen = await read_field(view, box, is_list=self.kind == "list")
+            if not reads_as(self.value, seen, self.target):
+                # In large writing, what was taken for the caret may be a letter.
+                whole = await read_field(view, box, without_caret=False)
+                seen = whole if reads_as(self.value, whole, self.target) else seen
         elif found := view.picture.tick_box(box):
             box, seen = found[0], str(found[1]).lower()
         if seen is not None and reads_as(self.value, seen, self.target):

@@ -78,7 +78,13 @@ class Picture:
 
     @cached_property
     def _marks(self) -> Pixels:
-        return (cv2.absdiff(self.gray, cv2.medianBlur(self.gray, 25)) > _INK).astype(np.uint8)
+        stands_out = cv2.absdiff(self.gray, cv2.medianBlur(self.gray, 25)) > _INK
+        # So do the corners of a coloured button, but they belong to a wide flat area.
+        numbers, parts = self._flats
+        is_wide = np.zeros(len(parts) + 1, np.uint8)
+        is_wide[numbers[_runs((numbers > 0).astype(np.uint8), 7, 7) > 0]] = 1
+        paper = cv2.dilate(is_wide[numbers], np.ones((3, 3), np.uint8))
+        return (stands_out & (paper == 0)).astype(np.uint8)
 
     @cached_property
     def unit(self) -> int:
@@ -146,11 +152,15 @@ class Picture:
         return cv2.morphologyEx(self.gray, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _EDGE
 
     @cached_property
+    def _flats(self) -> tuple[Pixels, list[tuple[Box, int]]]:
+        return _parts((~self._edges).astype(np.uint8), 4)
+
+    @cached_property
     def panels(self) -> list[Box]:
         """The insides of fields and buttons: flat rectangles with an edge all round."""
         return [
             box
-            for box, area in _parts((~self._edges).astype(np.uint8), 4)[1]
+            for box, area in self._flats[1]
             if box.height >= self.unit * 1.3
             and box.width >= self.unit * 2
             and area >= box.width * box.height * 0.4
@@ -185,10 +195,16 @@ class Picture:
                 best = top, [Box(b.left, b.top, b.left + width, b.top + height) for b, _ in spots]
         return best[1]
 
-    def without_red(self) -> "Picture":
-        """A spelling checker underlines names, and its wavy line is no part of the text."""
-        blue, green, red = (self.pixels[..., n].astype(np.int16) for n in range(3))
-        pixels = self.pixels.copy()
+    def inside(self, field: Box, *, without_caret: bool) -> "Picture":
+        """A field's content, without a spelling checker's red lines and, if asked, its caret."""
+        pixels = field.of(self.pixels).copy()
+        paper = np.median(pixels[::4, ::4], axis=(0, 1))
+        blue, green, red = (pixels[..., n].astype(np.int16) for n in range(3))
         wavy = (red - green > 25) & (red - blue > 25) & (red > 215)
-        pixels[wavy] = np.median(self.pixels, axis=(0, 1))
-        return Picture(pixels)
+        pixels[wavy] = paper
+        if without_caret:
+            ink = np.abs(pixels.astype(np.int16) - paper).max(axis=2) > 2 * _INK
+            pixels[_runs(ink.astype(np.uint8), 1, int(1.6 * self.unit)) > 0] = paper
+        content = Picture(pixels)
+        content.unit = self.unit
+        return content

@@ -68,7 +68,7 @@ class Screen:
         canvas = (await frame.evaluate_handle(_LARGEST, settings.canvas)).as_element()
         if canvas is None:
             raise NotYet("the viewer's page shows no remote desktop")
-        script = files(__package__).joinpath("../static/canvas.js").read_text("utf-8")
+        script = files(__package__).joinpath("canvas.js").read_text("utf-8")
         return cls(frame, canvas, await canvas.evaluate_handle(script), settings)
 
     async def _call(self, name: str, argument: Any = None) -> Any:
@@ -94,10 +94,8 @@ class Screen:
 
     async def point_at(self, x: float, y: float) -> None:
         await self._canvas.evaluate("(el) => el.scrollIntoView({block: 'nearest'})")
-        place, size = (
-            await self._canvas.bounding_box(),
-            (self._view or await self.view()).picture.box,
-        )
+        place = await self._canvas.bounding_box()
+        size = (self._view or await self.view()).picture.box
         if place is None:
             raise NotYet("the viewer's page shows no remote desktop")
         # The viewer may draw the desktop larger or smaller than it is.
@@ -105,6 +103,11 @@ class Screen:
             place["x"] + x * place["width"] / size.width,
             place["y"] + y * place["height"] / size.height,
         )
+
+    async def park(self) -> None:
+        """Some desktops draw the pointer into the picture, where it would be read as a letter."""
+        size = (self._view or await self.view()).picture.box
+        await self.point_at(size.right - 2, size.height / 2)
 
     async def click(self, count: int = 1) -> None:
         for number in range(1, count + 1):

@@ -67,6 +67,7 @@ class PixelSurface:
                 screen = await Activity().until(
                     lambda: Screen.on(self._viewer.page, self._settings), self._options.timeout
                 )
+                await screen.park()
                 self._desktop = Desktop(
                     screen, self._finder, self._gate, self._settings, self._options
                 )

@@ -203,14 +203,15 @@ def _nearest(
     return list(dict.fromkeys(chosen))
 
 
-async def read_field(view: View, box: Box, *, is_list: bool = False) -> str:
+async def read_field(
+    view: View, box: Box, *, is_list: bool = False, without_caret: bool = True
+) -> str:
     """What a field holds, without its arrow or its grip for resizing."""
 
     def read() -> str:
         unit = view.picture.unit
         inside = box._replace(right=box.right - (int(2.2 * unit) if is_list else 0))
-        picture = Picture(inside.grown(-1, -1).of(view.picture.pixels)).without_red()
-        picture.unit = unit
+        picture = view.picture.inside(inside.grown(-1, -1), without_caret=without_caret)
         corner = Box(inside.width - 2 * unit, inside.height - 2 * unit, *picture.box[2:])
         is_tall = box.height > 5 * unit
         phrases = [p for p in ocr.read(picture) if not (is_tall and corner.holds(p.box))]
