@@ -24,7 +24,7 @@ async def register_blocks() -> None:
     async with get_client() as client:
         for block in (getattr(blocks, name) for name in blocks.__all__):
             if isinstance(block, type):
-                await block.aregister_type_and_schema(client)
+                await block.aregister_type_and_schema(client=client)
 
 
 async def prepare(

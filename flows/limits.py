@@ -32,7 +32,9 @@ def _saves(app: App) -> str:
 
 async def set_limits(app: App) -> None:
     """Make the server's limits what the deployment says."""
-    wanted = [(_sessions(app), app.sessions, None)] if app.sessions else []
+    wanted: list[tuple[str, int, float | None]] = []
+    if app.sessions:
+        wanted.append((_sessions(app), app.sessions, None))
     if app.saves_per_minute:
         wanted.append((_saves(app), 1, app.saves_per_minute / 60))
     for name, limit, decay in wanted:

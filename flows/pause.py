@@ -1,29 +1,34 @@
 """Pausing a flow run for one halt, until a person decides it in the UI or anywhere else."""
 
 import asyncio
-import secrets
 from contextlib import suppress
+from typing import Any
 from uuid import UUID
 
 import httpx
 from prefect.client.orchestration import get_client
+from prefect.client.schemas.objects import State
 from prefect.exceptions import FlowPauseTimeout
 from prefect.flow_runs import apause_flow_run
 from prefect.input import keyset_from_base_key
 from prefect.runtime import flow_run
+from pydantic import ValidationError
 
 from ..ledger import halts
 from ..ledger.database import Ledger, LedgerUnavailable
 from ..ledger.halts import Halt
+from ..ledger.leases import holding, is_alive
 from ..workflow.deployment import Review
 from . import dialog, wording
 from .notices import link_to, review_opened
 from .plan import Listener
 
 
-def _new_key(halt: Halt) -> str:
-    """Prefect replays the answer to a key that it has seen, so no key is used twice."""
-    return f"h-{halt.id}-{secrets.token_hex(4)}"
+def is_attended(ledger: Ledger, paused: State[Any]) -> bool:
+    """Whether the process that paused is still there to take an answer."""
+    holder = (paused.state_details.pause_key or "").rpartition("-")[2]
+    with ledger.reading() as connection:
+        return is_alive(connection, holder, ledger.now())
 
 
 async def pause_for(ledger: Ledger, halt: Halt, review: Review, listener: Listener) -> Halt:
@@ -34,32 +39,47 @@ async def pause_for(ledger: Ledger, halt: Halt, review: Review, listener: Listen
         halts.offer(ledger, halt.id, run_id)
         listener.pausing(halt, link_to(run_id))
         review_opened(halt, run_id)
-        key = _new_key(halt)
+        try:
+            answer = await _ask(ledger, halt, form, review, UUID(run_id))
+        except _Unanswered as cause:
+            listener.announce(f"{cause} The halt waits in the ledger.")
+            return halts.get(ledger, halt.id)
+        complaint = dialog.take(ledger, halt, answer, run_id)
+        halt = halts.get(ledger, halt.id)
+    return halt
+
+
+class _Unanswered(Exception):
+    pass
+
+
+async def _ask(
+    ledger: Ledger, halt: Halt, form: type[dialog.Answer], review: Review, run_id: UUID
+) -> dict[str, Any]:
+    with holding(ledger) as holder:
+        # Prefect replays the answer to a key that it has seen, and no holder's id comes twice.
+        key = f"h-{halt.id}-{holder}"
         pause = asyncio.create_task(
             apause_flow_run(form, timeout=max(1, int(review.timeout)), poll_interval=1, key=key)
         )
-        watch = asyncio.create_task(_watch(ledger, halt, UUID(run_id)))
+        watch = asyncio.create_task(_watch(ledger, halt, run_id))
         try:
             await asyncio.wait((pause, watch), return_when=asyncio.FIRST_COMPLETED)
             if not pause.done():
-                listener.announce("The paused run was cancelled. The halt waits in the ledger.")
-                return halts.get(ledger, halt.id)
+                raise _Unanswered("The paused run was cancelled.")
             answer = pause.result()
-        except (FlowPauseTimeout, httpx.HTTPError) as error:
-            late = isinstance(error, FlowPauseTimeout)
-            cause = "Nobody answered in time" if late else "The Prefect server was lost"
-            listener.announce(f"{cause}. The halt waits in the ledger.")
-            return halts.get(ledger, halt.id)
-        except ValueError:  # it was set Running without the dialog, so there is no answer
-            answer = None
+            return answer.model_dump() if answer else {}
+        except FlowPauseTimeout:
+            raise _Unanswered("Nobody answered in time.") from None
+        except httpx.HTTPError:
+            raise _Unanswered("The Prefect server was lost.") from None
+        except ValidationError:  # it was set Running without the dialog, so there is no answer
+            return {}
         finally:
             pause.cancel()
             watch.cancel()
             async with get_client() as client:
-                await dialog.erase(client, UUID(run_id), keyset_from_base_key(f"paused-{key}"))
-        complaint = dialog.take(ledger, halt, answer.model_dump() if answer else {}, run_id)
-        halt = halts.get(ledger, halt.id)
-    return halt
+                await dialog.erase(client, run_id, keyset_from_base_key(f"paused-{key}"))
 
 
 async def _watch(ledger: Ledger, halt: Halt, run_id: UUID) -> None:

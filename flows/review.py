@@ -4,6 +4,7 @@ A review run is born suspended, with its dialog in place, so it costs no process
 answered. It puts one question once. A halt that is still open after it gets a new run.
 """
 
+import time
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 from uuid import UUID
@@ -24,20 +25,26 @@ from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
-from prefect.input import Keyset, aread_flow_run_input, keyset_from_base_key
+from prefect.input import (
+    Keyset,
+    aread_flow_run_input,
+    keyset_from_base_key,
+    keyset_from_paused_state,
+)
 from prefect.states import Cancelled, Pending, Suspended
 
 from ..ledger import halts
 from ..ledger.database import Ledger
 from ..ledger.halts import Halt
 from ..workflow.deployment import Review
-from . import dialog, notices, wording
+from . import dialog, notices, pause, wording
 from .limits import slug
 from .plan import Plan
 
 REVIEW_FLOW = "readback-review"
 _LIVE = [StateType.PAUSED, StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]
 _PAGE = 200
+_BETWEEN_PAUSES = 120
 
 
 def _keys(halt_id: str) -> Keyset:
@@ -76,11 +83,11 @@ async def keep_reviews(ledger: Ledger, app: str, review: Review) -> bool:
         for run in live:
             halt_id = run.parameters.get("halt", "")
             if halt_id not in waiting and run.state_type is StateType.PAUSED:
-                await withdraw(client, run.id, halt_id)
+                await withdraw(client, run)
             elif run.state_name != "Preparing":  # whoever was preparing it may have died
                 under_way.add(str(run.id))
         for halt in waiting.values():
-            if halt.review_run not in under_way and not await _is_asked(client, halt):
+            if halt.review_run not in under_way and not await _is_asked(client, ledger, halt):
                 await _offer(client, deployment.id, ledger, halt, review)
     return True
 
@@ -111,17 +118,25 @@ async def _live_runs(client: PrefectClient, deployment: UUID) -> AsyncIterator[F
         offset += _PAGE
 
 
-async def _is_asked(client: PrefectClient, halt: Halt) -> bool:
-    """Whether the run that was last offered for it is alive, such as a paused `readback run`."""
+async def _is_asked(client: PrefectClient, ledger: Ledger, halt: Halt) -> bool:
+    """Whether the run that was last offered for it can still take an answer."""
     if not halt.review_run:
         return False
     try:
         run = await client.read_flow_run(UUID(halt.review_run))
     except ObjectNotFound:  # deleted, or on another server
         return False
-    if run.state_type in _LIVE and run.state_name != "Preparing":
+    if run.state is None or run.state_type not in _LIVE:
+        await dialog.erase(client, run.id, _keys(halt.id))
+        return False
+    if run.parameters.get("halt") == halt.id:
+        return run.state_name != "Preparing"
+    # A run that pauses in its own process stays Paused, or Running, when that process is killed.
+    if not run.state.is_paused():
+        return time.time() - run.state.timestamp.timestamp() < _BETWEEN_PAUSES
+    if pause.is_attended(ledger, run.state):
         return True
-    await dialog.erase(client, run.id, _keys(halt.id))
+    await withdraw(client, run, "Its process is gone. The halt has a review of its own.")
     return False
 
 
@@ -148,18 +163,20 @@ async def _offer(
                 raise
         if (await client.read_flow_run(run.id)).state_name == "Preparing":
             state = Suspended(timeout_seconds=max(1, int(review.timeout)), pause_key=f"h-{halt.id}")
-            state.state_details.run_input_keyset = keys
+            state.state_details.run_input_keyset = dict(keys.items())
             await client.set_flow_run_state(run.id, state, force=True)
     if halts.get(ledger, halt.id).review_run != str(run.id):
         halts.offer(ledger, halt.id, str(run.id))
         notices.review_opened(halt, run.id)
 
 
-async def withdraw(client: PrefectClient, run_id: UUID, halt_id: str) -> None:
-    """End a run that asks about a closed halt, so that its dialog goes away."""
-    ended = Cancelled(name="Decided", message=f"Halt {halt_id} was closed elsewhere.")
-    await client.set_flow_run_state(run_id, ended, force=True)
-    await dialog.erase(client, run_id, _keys(halt_id))
+async def withdraw(
+    client: PrefectClient, run: FlowRun, why: str = "Its halt was closed elsewhere."
+) -> None:
+    """End a waiting run that has no process, so that its dialog goes away."""
+    await client.set_flow_run_state(run.id, Cancelled(name="Withdrawn", message=why), force=True)
+    if run.state and run.state.is_paused():
+        await dialog.erase(client, run.id, keyset_from_paused_state(run.state))
 
 
 async def answer_to(run_id: UUID, halt_id: str) -> dict[str, Any]:

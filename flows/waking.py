@@ -25,8 +25,9 @@ async def wake(halt: Halt) -> bool:
     run_id, was_waiting = UUID(halt.review_run), False
     try:
         async with get_client() as client:
+            run = await client.read_flow_run(run_id)
             for _ in range(_LOOKS):
-                state = (await client.read_flow_run(run_id)).state
+                state = run.state
                 key = state and state.is_paused() and state.state_details.pause_key
                 if not (state and key and halt.id in key):
                     return was_waiting or bool(state and (state.is_running() or state.is_paused()))
@@ -34,7 +35,8 @@ async def wake(halt: Halt) -> bool:
                     break
                 was_waiting = True
                 await asyncio.sleep(0.5)
-            await withdraw(client, run_id, halt.id)
+                run = await client.read_flow_run(run_id)
+            await withdraw(client, run)
     except (httpx.HTTPError, PrefectException):
         pass  # the decision is in the ledger, and a dialog that lingers can change nothing
     return False

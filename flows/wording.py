@@ -47,6 +47,10 @@ _BEFORE_THE_CLICK = {
         "A step wrote something before the save",
         "Look in the application for a draft or a half-made entry, and remove it. Then try again.",
     ),
+    "blocked_write": Advice(
+        "A request of the page was blocked",
+        f"Nothing is wrong with the row. The workflow has to allow that request, so {_ASK}.",
+    ),
     "unfinished": Advice(
         "The row was only partly entered",
         "Try again: what was saved is not repeated. Or finish it by hand, and give it up here.",
@@ -123,10 +127,12 @@ def written(halt: Halt) -> str:
         return "Nothing new was written."
     if halt.entry.state not in UNSENT:
         return "Save was pressed, so something may have been written."
-    return {
-        "unguarded_write": "Save was not pressed, but an earlier step wrote something.",
-        "unfinished": "This save was not sent, though an earlier one of the row was.",
-    }.get(halt.reason, "Nothing was written.")
+    wrote = any(line.startswith("  wrote  ") for line in halt.detail.get("screen", ()))
+    if wrote or halt.reason == "unguarded_write":
+        return "Save was not pressed, but an earlier step wrote something."
+    if halt.reason == "unfinished":
+        return "This save was not sent, though an earlier one of the row was."
+    return "Nothing was written."
 
 
 def options(halt: Halt) -> dict[Decision, tuple[str, str]]:

@@ -1,7 +1,7 @@
 """What a report says of each receipt, in the CSV file and on the page."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -71,6 +71,11 @@ def told(line: Line, *, show_values: bool) -> Iterator[str]:
         case "click":
             yield f"Clicked. The browser sent {facts.get('requests', 0)} writing request(s)."
             yield from filter(None, [facts.get("trouble"), *values.get("requests", ())])
+            if said := values.get("said"):
+                yield f"The screen said: {_text(said)}"
+            yield from _unguarded(line, values)
+        case "unguarded writes":
+            yield from _unguarded(line, values)
         case "read":
             times = f" ({facts['times']} reads)" if facts["times"] > 1 else ""
             for check in facts["checks"]:
@@ -88,6 +93,12 @@ def told(line: Line, *, show_values: bool) -> Iterator[str]:
             yield from (
                 f"{name}: {_text(item)}" for name, item in {**facts, **values}.items() if item
             )
+
+
+def _unguarded(line: Line, values: Mapping[str, Any]) -> Iterator[str]:
+    if count := line.facts.get("unguarded_writes"):
+        yield f"Steps before the save sent {count} writing request(s) that no check covers."
+        yield from values.get("unguarded_writes", ())
 
 
 def _text(item: Any) -> str:
