@@ -21,7 +21,7 @@ from ..ledger.database import Ledger
 from ..tasks.base import safe_text
 from ..tasks.results import RowResult
 from ..workflow.worklist import Job
-from .limits import session_slots, throttle_for
+from .limits import session_slots, slug, throttle_for
 from .notices import sum_up
 from .outfit import desk_for, open_ledger, sessions_for
 from .pause import pause_for
@@ -35,7 +35,7 @@ async def run_as_flow(plan: Plan) -> Report:
     """Run an admitted plan as a flow run of its own, whose parameters are only file names."""
     ended: list[Report | Exception] = []
 
-    @flow(name=flow_name(plan.workflow.name), persist_result=False, validate_parameters=False)
+    @flow(name=slug(plan.workflow.name), persist_result=False, validate_parameters=False)
     async def workflow_flow(workflow: str, worklist: str | None) -> State[Any]:
         try:
             ended.append(report := await run_plan(plan))
@@ -57,10 +57,6 @@ async def run_as_flow(plan: Plan) -> Report:
     if isinstance(ended[-1], Exception):
         raise ended[-1]
     return ended[-1]
-
-
-def flow_name(name: str) -> str:
-    return "".join("-" if letter in "/%&><" else letter for letter in name)
 
 
 def final_state(report: Report) -> State[Any]:
