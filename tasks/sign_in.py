@@ -58,14 +58,14 @@ def guard_storage_state(app: App, profile: Profile, warn: Callable[[str], None])
     if path is None:
         return
     try:
-        mode, state = path.stat().st_mode, json.loads(path.read_bytes())
+        state = json.loads(path.read_bytes())
     except OSError as error:
         raise Refused(f"{path} (`app.storage_state`) cannot be read: {error.strerror}.") from None
     except ValueError:
         state = None
     if not (isinstance(state, dict) and state.keys() & {"cookies", "origins"}):
         raise Refused(f"{path} (`app.storage_state`) is not a session as Playwright saves it.")
-    if os.name == "posix" and mode & 0o077:
+    if os.name == "posix" and path.stat().st_mode & 0o077:
         exposed = (
             f"{path} (`app.storage_state`) is a secret, and other users have access to it. "
             f"Run: chmod 600 {path}"
