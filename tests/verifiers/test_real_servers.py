@@ -185,6 +185,24 @@ def test_right_wrong_absent_and_unreadable(start, tmp_path, monkeypatch):
         assert verdict(lambda t: (real.write(ours, t), stack.close())) == "INDETERMINATE unreadable"
 
 
+def test_roundups_notes_are_read_by_their_ids(monkeypatch):
+    with Roundup(issues=2) as tracker:
+        monkeypatch.setenv("LOGIN", f"auditor:{tracker.passwords['auditor']}")
+        source = {
+            "kind": "rest",
+            "base_url": f"{tracker.url}/rest/data",
+            "records_path": "/issue/${number}/messages",
+            "records_key": "data.data",
+            "shared_fields": {"issue": "data.id"},
+            "each_path": "/msg/${item.id}?@verbose=3",
+            "each_key": "data.attributes",
+            "auth": {"basic_env": "LOGIN"},
+            "read_timeout": 120,
+        }
+        (found,) = fields(read(source, number="2"))
+    assert (found["issue"], found["content"]) == ("2", "Reported by phone.")
+
+
 @pytest.fixture(scope="module")
 def cluster():
     with Postgres() as started:

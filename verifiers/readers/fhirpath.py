@@ -11,7 +11,9 @@ import fhirpathpy
 from antlr4 import CommonTokenStream, InputStream, Token
 from fhirpathpy.engine.nodes import ResourceNode
 from fhirpathpy.models import models
-from fhirpathpy.parser import FHIRPathLexer, FHIRPathParser, parse
+from fhirpathpy.parser import parse
+from fhirpathpy.parser.generated.FHIRPathLexer import FHIRPathLexer
+from fhirpathpy.parser.generated.FHIRPathParser import FHIRPathParser
 
 from ..errors import CannotRead
 from ..paths import Found, Place

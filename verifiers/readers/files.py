@@ -5,6 +5,7 @@ import io
 import logging
 import re
 from collections.abc import Sequence
+from json import JSONDecodeError
 from typing import Any
 
 from ...core.errors import Refused
@@ -36,8 +37,9 @@ def _text(file: Listed, encoding: str | None) -> str:
 def _json(text: str) -> Any:
     try:
         return parse_json(text)
-    except ValueError:
-        raise Malformed("it is not whole JSON") from None
+    except ValueError as error:
+        line = f"line {error.lineno}: " if isinstance(error, JSONDecodeError) else ""
+        raise Malformed(f"{line}it is not whole, valid JSON") from None
 
 
 class FileReader(FolderReader[File]):

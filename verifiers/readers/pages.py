@@ -150,9 +150,9 @@ class UiReader(Reader[UiReadback]):
         else:
             raise CannotRead(f"`sign_in` needs the secret `{name}`: name it under `secrets`")
         if step.fill.totp:
-            import pyotp
+            from pyotp.totp import TOTP
 
-            value = pyotp.TOTP(value.replace(" ", "")).now()
+            value = TOTP(value.replace(" ", "")).now()
         return _typing(step.fill, value).model_copy(update={"when": step.when})
 
     def _on_request(self, request: Request) -> None:

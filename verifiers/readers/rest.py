@@ -43,7 +43,7 @@ class RestReader(HttpReader[Rest]):
         spend: Callable[[int], None],
     ) -> list[Any]:
         """The records themselves, where the list has only their ids or summaries."""
-        if query.each_path is None:
+        if not query.each_path:
             return listed
         template = query.below_base(query.each_path)
 
