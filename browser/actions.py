@@ -257,6 +257,11 @@ class Actions:
             # A button that closes its own tab has done its work.
             if not (is_closed(error) and frame.page.is_closed() and self.tabs.alive):
                 raise failure(error) from None
+        finally:
+            # A single-page application never navigates, and would keep every element for good.
+            if element:
+                with suppress(Error):
+                    await element.dispose()
         return True
 
     async def _dialog_came(self) -> None:

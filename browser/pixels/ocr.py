@@ -8,7 +8,7 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -95,6 +95,41 @@ def read(picture: Picture) -> list[Phrase]:
         if text:
             pieces.append(Phrase(text, box, sureness))
     return [phrase for line in lines(pieces) for phrase in _joined(line)]
+
+
+def read_part(picture: Picture, part: Box) -> list[Phrase]:
+    """The phrases of a part of a picture, read as if there were nothing around it."""
+    if part.width < 3 or part.height < 3:
+        return []
+    pixels = part.of(picture.pixels)
+    paper = np.median(pixels, axis=(0, 1)).tolist()
+    alone = Picture(cv2.copyMakeBorder(pixels, 8, 8, 8, 8, cv2.BORDER_CONSTANT, value=paper))
+    alone.unit = picture.unit
+    return [replace(p, box=p.box.moved(part.left - 8, part.top - 8)) for p in read(alone)]
+
+
+def read_screen(picture: Picture) -> list[Phrase]:
+    """As `read`, but a caption that stands close to its field is parted from the field's text."""
+    phrases = []
+    for phrase in read(picture):
+        box = phrase.box.grown(1, 1)
+        crossed = [
+            panel
+            for panel in sorted(picture.panels)
+            if panel.level_with(box) and panel.width >= 3 * picture.unit
+            if any(box.left + 4 < edge < box.right - 4 for edge in (panel.left, panel.right))
+        ]
+        if not crossed:
+            phrases.append(phrase)
+            continue
+        left, border = box.left, picture.unit // 2
+        for panel in crossed:
+            inside = Box(*map(max, box[:2], panel[:2]), *map(min, box[2:], panel[2:]))
+            phrases += read_part(picture, box._replace(left=left, right=panel.left - border))
+            phrases += read_part(picture, inside)
+            left = panel.right + border
+        phrases += read_part(picture, box._replace(left=left))
+    return phrases
 
 
 def lines(phrases: Sequence[Phrase]) -> list[list[Phrase]]:

@@ -47,6 +47,9 @@ class Box(NamedTuple):
     def grown(self, x: int, y: int) -> "Box":
         return Box(max(self.left - x, 0), max(self.top - y, 0), self.right + x, self.bottom + y)
 
+    def moved(self, x: int, y: int) -> "Box":
+        return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
     def of(self, pixels: Pixels) -> Pixels:
         return pixels[self.top : self.bottom, self.left : self.right]
 
@@ -175,8 +178,7 @@ class Picture:
         squares = [b for b, _ in parts if b.height >= unit and abs(b.width - b.height) <= unit / 3]
         if not squares:
             return None
-        left, top, right, bottom = max(squares, key=lambda box: box.right)
-        box = Box(area.left + left, area.top + top, area.left + right, area.top + bottom)
+        box = max(squares, key=lambda box: box.right).moved(area.left, area.top)
         inside = box.grown(-box.width // 3, -box.height // 3).of(self.gray).astype(int)
         return box, bool(np.abs(inside - np.median(area.of(self.gray))).max() > _INK)
 

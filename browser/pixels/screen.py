@@ -46,7 +46,7 @@ class View:
 
     async def phrases(self) -> list[ocr.Phrase]:
         if self._phrases is None:
-            self._phrases = await asyncio.to_thread(ocr.read, self.picture)
+            self._phrases = await asyncio.to_thread(ocr.read_screen, self.picture)
         return self._phrases
 
 

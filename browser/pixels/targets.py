@@ -63,6 +63,16 @@ def _field_of(caption: Box, picture: Picture, phrases: Sequence[Phrase]) -> Box 
     return min(ways)[1] if ways else None
 
 
+def _without_tick_box(phrase: Phrase, name: str, picture: Picture) -> Phrase:
+    """A checkbox stands as close to its caption as a word would, and is read as one."""
+    box = phrase.box
+    if not phrase.text.endswith(name) or len(phrase.text) > len(name) + 3:
+        return phrase
+    rest = box._replace(left=box.left + int(1.7 * picture.unit) + 2).grown(0, 1)
+    read = ocr.read_part(picture, rest)
+    return read[0] if texts(read) == [name] and picture.tick_box(read[0].box) else phrase
+
+
 def _value_of(caption: Phrase, phrases: Sequence[Phrase], unit: int) -> Phrase | None:
     """The writing that follows a caption, where it is in no field."""
     at = caption.box
@@ -123,6 +133,8 @@ class Finder:
         if target.label is None:
             name = target.button or target.link or target.text or target.placeholder or target.name
             return [Spot(phrase.box, (phrase,)) for phrase in _named(phrases, name or "")]
+        if caption:
+            phrases = [_without_tick_box(phrase, target.label, picture) for phrase in phrases]
         fields, values = [], []
         for label in _named(phrases, target.label, caption=True):
             if caption:
@@ -211,10 +223,11 @@ async def read_field(
     def read() -> str:
         unit = view.picture.unit
         inside = box._replace(right=box.right - (int(2.2 * unit) if is_list else 0))
-        picture = view.picture.inside(inside.grown(-1, -1), without_caret=without_caret)
+        picture = view.picture.inside(inside, without_caret=without_caret)
         corner = Box(inside.width - 2 * unit, inside.height - 2 * unit, *picture.box[2:])
+        phrases = ocr.read_part(picture, picture.box)
         is_tall = box.height > 5 * unit
-        phrases = [p for p in ocr.read(picture) if not (is_tall and corner.holds(p.box))]
+        phrases = [p for p in phrases if not (is_tall and corner.holds(p.box))]
         return "\n".join(" ".join(texts(line)) for line in ocr.lines(phrases))
 
     return await asyncio.to_thread(read)

@@ -18,7 +18,8 @@ async def test_fields_are_found_by_the_label_that_a_person_reads(show):
         <label for=no>Note to self</label><input id=no>
         <label for=b>Subject <span>*</span></label><input id=b>
         <label>Story <textarea id=c>old text</textarea></label>
-        <label>Type <select id=d><option>Consult<option>Triage 2<option value=t>Triage</select></label>
+        <label>Type <select id=d>
+            <option>Consult<option>Triage 2<option value=t>Triage</select></label>
         <div hidden><label>Twin <input></label></div><label>Twin <input id=e></label>
         <span id=cap>By aria</span><input id=f aria-labelledby=cap>
         <table><tr><td><b>Old style:</b></td><td><input id=g></td></tr></table>
@@ -56,9 +57,10 @@ async def test_buttons_and_links_are_found_by_their_exact_name(show):
         <a id=e href=#>Belford, Phil</a> <a href=#>Belford, Philip</a>
         <p><span id=f>More <b>details</b></span> <span>More details here</span>
         <div id=g role=tab>Billing</div>
-        <fieldset><button>Edit</button></fieldset><fieldset class=two><button id=h>Edit</button></fieldset>
+        <fieldset><button>Edit</button></fieldset>
+        <fieldset class=two><button id=h>Edit</button></fieldset>
         <button>Line</button><button id=i>Line</button><button id=j>Line</button>
-        <div></div><script>[...document.querySelectorAll("div")].pop().attachShadow({{mode: "open"}})
+        <div id=shadow></div><script>shadow.attachShadow({{mode: "open"}})
             .innerHTML = "<button id=k>Inside</button>"</script>""")
     clicks = [
         {"button": "Save"},
@@ -177,7 +179,8 @@ async def test_pick_takes_the_one_option_that_shows_the_value(show):
     surface = await show("""<input id=box aria-label=Provider oninput="clearTimeout(window.t);
         t = setTimeout(() => hits.hidden = false, 200)">
         <ul id=hits hidden onclick="box.value = event.target.innerText; this.hidden = true">
-        <li role=option>Dr. A · NPI 90012<li role=option>Dr. B · NPI 9001<li role=option>Dr. B · NPI 7""")
+        <li role=option>Dr. A · NPI 90012<li role=option>Dr. B · NPI 9001
+        <li role=option>Dr. B · NPI 7""")
     await do(surface, {"pick": {"label": "Provider", "search": "9001", "shows": "9001"}})
     assert await surface.text_of(target(label="Provider")) == "Dr. B · NPI 9001"
     with pytest.raises(IdentityMismatch, match="2 options"):

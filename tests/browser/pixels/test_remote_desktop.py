@@ -39,9 +39,11 @@ async def test_notes_reach_the_clinic_and_wrong_ones_halt(clinic, tmp_path):
 PAGE = """<body style="font: 15px Liberation Sans; margin: 20px" spellcheck=false>
     <p>Patient: AO1234<p><label>Note <input id=note size=40></label>
     <p><label>Short <input maxlength=4></label><p><label><input id=box type=checkbox> Urgent</label>
-    <p><button onclick="fetch('/state', {{method: 'POST', body: [note.value, box.checked]}})">Tell</button>
+    <p><button onclick="fetch('/state', {{method: 'POST', body: [note.value, box.checked]}})"
+        >Tell</button>
     <table cellpadding=9>{}</table>"""
-ROW = "<tr><td>B{0}<td>Lee, Ann<td><button onclick=\"fetch('/{0}', {{method: 'POST'}})\">Open</button>"
+ROW = """<tr><td>B{0}<td>Lee, Ann
+    <td><button onclick="fetch('/{0}', {{method: 'POST'}})">Open</button>"""
 
 
 @pytest.mark.asyncio(loop_scope="session")
