@@ -67,21 +67,19 @@ def snapshot_trials(
             damages += [] if idle else [(at, damage) for damage in _damages(one, records)]
     unshown = []
     for words, text in entered.items():
+        # Where a value is stored twice, one field that is compared is enough.
+        if any(_compares(one.expectation, text) for one in seen):
+            continue
         places = [
             (at, record, field)
             for at, records in enumerate(owned)
             for record in records
             for field in _fields_with(text, record, seen[at])
         ]
-        moved = any(text == amount for one in seen for _, amount in one.expectation.moves.values())
-        if not places and not moved and not any(text in _wanted(one.expectation) for one in seen):
-            unshown.append(words)
-        # Where a value is stored twice, one field that is compared is enough.
-        elif not any(text in _wanted(seen[at].expectation) for at, _, _ in places) and not moved:
-            for at, record, field in places[:1]:
-                damages += [
-                    (at, d) for d in _field_damages(seen[at], record, field, f" (holds {words})")
-                ]
+        for at, record, field in places[:1]:
+            found = _field_damages(seen[at], record, field, f" (holds {words})")
+            damages += [(at, damage) for damage in found]
+        unshown += [] if places else [words]
     trials = []
     for at, damage in damages:
         source = seen[at].expectation.source
@@ -98,10 +96,10 @@ def snapshot_trials(
     return trials, unshown
 
 
-def _wanted(expectation: Expectation) -> str:
-    """All text that a check compares, in which an entered value may stand with other text."""
+def _compares(expectation: Expectation, text: str) -> bool:
     groups = (expectation.where, expectation.sets, *expectation.records)
-    return "\n".join(text for group in groups for text in group.values())
+    moves = (amount for _, amount in expectation.moves.values())
+    return text in moves or any(text in g.values() or containing(text, g) for g in groups)
 
 
 def _fields_with(text: str, record: Record, one: Seen) -> list[str]:

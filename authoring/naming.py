@@ -140,13 +140,15 @@ class Inputs:
                     names |= dict.fromkeys(forms, name)
         if not names:
             return literal(text)
-        # A number may follow a word, as in `issue12`. Other values stand clear on both sides.
-        choices = [
-            rf"(?<![{'0-9.' if value.isdecimal() else '0-9A-Za-z'}]){re.escape(value)}(?![0-9A-Za-z])"
-            for value in sorted(names, key=len, reverse=True)
-        ]
+        choices = map(_standing_clear, sorted(names, key=len, reverse=True))
         parts = re.split(f"({'|'.join(choices)})", text)
         return "".join(f"${{{names[p]}}}" if at % 2 else literal(p) for at, p in enumerate(parts))
+
+
+def _standing_clear(value: str) -> str:
+    """A number may follow a word, as in `issue12`. Other values stand clear on both sides."""
+    before = "0-9." if value.isdecimal() else "0-9A-Za-z"
+    return rf"(?<![{before}]){re.escape(value)}(?![0-9A-Za-z])"
 
 
 def is_action(cell: Cell, repeated: bool) -> bool:

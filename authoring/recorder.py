@@ -30,7 +30,7 @@ _GRAPHQL_QUERY = re.compile(rb'"query"\s*:\s*"(\s|\\n)*(query\b|\{)')
 
 
 def recorder_script() -> str:
-    folder = files(__package__).joinpath("static")
+    folder = files(__name__.rpartition(".")[0]).joinpath("static")
     body = "\n".join(
         folder.joinpath(f"{part}.js").read_text("utf-8") for part in ("describe", "listen")
     )

@@ -278,6 +278,7 @@ class Transcriber:
 
     def _save(self, action: Action, previous: Action | None) -> None:
         result, first = self.result, action
+        save: dict[str, Any]
         last = result.steps[-1] if result.steps else {}
         asks = previous and previous.kind == "click" and not previous.event.in_dialog
         if previous and asks and action.event.in_dialog and "click" in last:

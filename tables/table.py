@@ -56,7 +56,7 @@ class Table:
 def fold(title: str) -> str:
     """A column's name without case, spacing, or the marks that decorate one."""
     text = unicodedata.normalize("NFKC", title).casefold()
-    return re.sub(r"[\s_\-.:*'\"\u00ad\u200b-\u200f\ufeff]", "", text)
+    return re.sub(r"[\s_\-.:*='\"\u00ad\u200b-\u200f\ufeff]", "", text)
 
 
 def filled(cells: Iterable[str]) -> bool:

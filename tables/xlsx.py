@@ -50,6 +50,11 @@ def _check_archive(data: bytes, file: str) -> None:
         if not any(re.fullmatch(r"xl/workbook\d*\.xml", name) for name in archive.namelist()):
             cause = "this is an archive, or a spreadsheet of another kind. Save it as .xlsx or CSV"
             raise Refused(Problem(cause, file))
+        # Counting rows takes a moment, and parsing a million of them takes minutes.
+        most = limits.MAX_ROWS + HEADER_WITHIN + 1
+        for part in archive.infolist():
+            if part.file_size > 20 * most and archive.read(part).count(b"</c></row>") > most:
+                raise too_many_rows(file)
 
 
 def _choose(sheets: list[Any], file: str, wanted: Sequence[str], name: str | None) -> Any:
@@ -101,8 +106,6 @@ def _text(cell: Any) -> str:
 def _table(sheet: Any, file: str, wanted: Sequence[str]) -> Table:
     with sheet._get_source() as source:
         xml = source.read()
-    if xml.count(b"</c></row>") > limits.MAX_ROWS + HEADER_WITHIN + 1:
-        raise too_many_rows(file)
     by_line = {row.line: list(row.cells) for row in _rows(sheet, file)}
 
     def put(line: int, column: int, text: str) -> None:

@@ -46,13 +46,15 @@ class CellReader:
 
     name: str
     spec: InputSpec
-    folder: Path
-    """Where a relative path starts."""
+    folder: Path | None
+    """Where the worklist is. None for a value that was given directly."""
     date_format: str | None = None
     decimal_mark: str | None = None
     point_is_usual: bool = True
     verbatim: bool = False
     """Take text as it stands, even if it looks like a spreadsheet's damage."""
+    in_csv: bool = False
+    """Only there do `="0012"` and `'0012` stand for 0012."""
     is_key: bool = False
     """The value finds a record or a job, so a no-break space in it must count as a space."""
     _known: dict[str, Value] = field(default_factory=dict)
@@ -64,7 +66,7 @@ class CellReader:
             text = text.translate(_NO_BREAK) if self.is_key and not self.verbatim else text
         if _NOT_TEXT.search(text):
             raise ValueError("has a control character, which cannot be typed")
-        if not self.verbatim and (inner := _PROTECTED.fullmatch(text)):
+        if self.in_csv and not self.verbatim and (inner := _PROTECTED.fullmatch(text)):
             text = (inner[1] or inner[2] or "").strip()
         if not text:
             parts = {f"{self.name}.{part}": "" for part in ("name", "size", "sha256")}
@@ -111,7 +113,7 @@ class CellReader:
                 return self._text(text)
 
     def _text(self, text: str) -> Value:
-        if not self.verbatim and (damage := _DAMAGE.fullmatch(text)):
+        if self.folder and not self.verbatim and (damage := _DAMAGE.fullmatch(text)):
             flag = f"or give --verbatim {self.name} if it is right as it stands"
             raise ValueError(f"{_DAMAGED_BY[damage.lastgroup or '']}, {flag}")
         return Value(text)
@@ -128,7 +130,9 @@ class CellReader:
         # Windows' "Copy as path" adds quotes, and a list made there has backslashes.
         spellings = (text, text.strip('"'), text.strip('"').replace("\\", "/"))
         try:
-            paths = [(self.folder / Path(name).expanduser()).absolute() for name in spellings]
+            paths = [
+                ((self.folder or Path()) / Path(name).expanduser()).absolute() for name in spellings
+            ]
             path = next((path for path in paths if path.exists()), None) or _decomposed(paths[-1])
             if not path.is_file():
                 cause = "is not a file" if path.exists() else "does not exist"

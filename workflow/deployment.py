@@ -174,7 +174,7 @@ class _Loader:
 
     def load(self) -> Deployment:
         settings: Settings | None = self.parse(Settings, self.data, ())
-        actions = [
+        actions: list[tuple[Place, Compensate]] = [
             (("compensate", at), action)
             for at, action in enumerate(settings.compensate if settings else ())
         ]

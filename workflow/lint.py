@@ -115,8 +115,8 @@ def _about_steps(
     whose = names_used([step.save.identity for step in workflow.saves if step.save])
     if len(once_per) > 1 and (entered := workflow.inputs.keys() - whose) and entered <= once_per:
         message = (
-            "`once_per` has all that is entered, so a row that is corrected after its save counts as a "
-            "new job. If there is a reference or a visit number, use that alone"
+            "`once_per` has all that is entered, so a row that is corrected after its save "
+            "counts as a new job. If there is a reference or a visit number, use that alone"
         )
         yield "warning", "once-per-is-all", ("once_per",), message
     used = names_used([workflow.steps, workflow.drafts]) | set(workflow.once_per_names)
@@ -177,6 +177,13 @@ def _about_save(
         yield "warning", "once-per-is-scope", ("once_per",), message
     for at, check in enumerate(save.verify):
         here = (*place, "save", "verify", at)
+        telling = with_lookups(workflow, names_used([check.where, check.already]))
+        if check.already and not names_used(check.already) and not once_per <= telling:
+            message = (
+                f"the `already` of {name} uses no input, so any older record like it would have "
+                "a new row SKIPPED"
+            )
+            yield "warning", "already-is-fixed", (*here, "already"), message
         source = sources.get(check.source)
         if source and source.strength is Strength.SAME_SCREEN:
             message = (

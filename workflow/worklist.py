@@ -90,7 +90,7 @@ def jobs_from_inputs(
     ]
     if problems:
         raise Refused(problems)
-    builder = JobBuilder(workflow, _readers(workflow, options, Path()), {}, None)
+    builder = JobBuilder(workflow, _readers(workflow, options), {}, None)
     builder.add(None, cells)
     jobs = builder.finish()
     if builder.problems:
@@ -117,7 +117,7 @@ def load_worklist(
     if table.delimiter and _is_results(table):
         table.rows = [row._replace(cells=list(map(restored, row.cells))) for row in table.rows]
     positions = _positions(workflow, table, titles, options)
-    readers = _readers(workflow, options, path.parent)
+    readers = _readers(workflow, options, table)
     for name, at in positions.items():
         if name in readers and readers[name].spec.type == "decimal":
             readers[name] = _with_mark_of_column(readers[name], table, at)
@@ -181,7 +181,9 @@ def _required(workflow: Workflow, present: set[str]) -> list[str]:
     return names
 
 
-def _readers(workflow: Workflow, options: WorklistOptions, folder: Path) -> dict[str, CellReader]:
+def _readers(
+    workflow: Workflow, options: WorklistOptions, table: Table | None = None
+) -> dict[str, CellReader]:
     keys = set(workflow.once_per_names).union(
         *(never_blank(workflow, s) for s in walk(workflow.steps))
     )
@@ -189,10 +191,11 @@ def _readers(workflow: Workflow, options: WorklistOptions, folder: Path) -> dict
         name: CellReader(
             name,
             spec,
-            folder,
+            table and Path(table.file).parent,
             options.date_format,
             options.decimal_mark,
             verbatim=name in options.verbatim,
+            in_csv=bool(table and table.delimiter),
             is_key=name in keys,
         )
         for name, spec in workflow.columns.items()
@@ -200,7 +203,7 @@ def _readers(workflow: Workflow, options: WorklistOptions, folder: Path) -> dict
 
 
 def _shared(workflow: Workflow, options: WorklistOptions) -> dict[str, Value]:
-    readers, values, problems = _readers(workflow, options, Path()), {}, []
+    readers, values, problems = _readers(workflow, options), {}, []
     for name, text in options.inputs.items():
         try:
             if name not in readers:

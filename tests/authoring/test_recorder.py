@@ -17,11 +17,13 @@ TOKEN = "q7Zr2Lm9Xc4Vb8Nn1Kd5Tf3H"
 PAGES = {
     "/enter": """<form action=/desk><input name=who placeholder=Account>
         <input name=word id=word type=password aria-label=Passphrase>
-        <button type=button onclick="word.type = 'text'">Show</button><button>Enter</button></form>""",
+        <button type=button onclick="word.type = 'text'">Show</button>
+        <button>Enter</button></form>""",
     "/desk": """<a href=/enter>Log out</a><ul>
         <li><b>T-40</b> · <span>Boiler leak</span> · <a href=/ticket target=_blank>Edit</a>
         <li><b>T-41</b> · <span>Lift stuck</span> · <a href=/ticket target=_blank>Edit</a></ul>""",
-    "/ticket": """<h1>Ticket T-41</h1><p>Some words</p><iframe name=form src="OTHER/form"></iframe>""",
+    "/ticket": """<h1>Ticket T-41</h1><p>Some words</p>
+        <iframe name=form src="OTHER/form"></iframe>""",
     "/form": """<p id=which>T-41 | Lift stuck</p><label>Remark <textarea></textarea></label>
         <label><input type=checkbox> Urgent</label><label>Photo <input type=file></label>
         <label>Signing PIN <input></label>

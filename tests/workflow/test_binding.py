@@ -23,7 +23,8 @@ EQUALS = f"{{kind: field_equals, {MATCH}, field: note, value: {{param: note}}}}"
 
 
 def theirs(*effects, more=""):
-    head = "schema: openadapt.record-check-binding/v1\nworkflow_name: note\nsteps:\n  - step: save-note\n"
+    head = "schema: openadapt.record-check-binding/v1\nworkflow_name: note\n"
+    head += "steps:\n  - step: save-note\n"
     return head + "    effects:\n" + "".join(f"      - {effect}\n" for effect in effects) + more
 
 
@@ -56,14 +57,15 @@ def test_binding_adds_the_check_and_changes_no_other_line(bind, tmp_path, bindin
         ([EQUALS], {"updates": {"note": "$note"}}),
         (
             [
-                "{kind: record_written, match: {patient_id: {param: mrn}, fee: $5}, expected_count: 2}",
+                WRITTEN.replace("mrn}", "mrn}, fee: $5").replace("count: 1", "count: 2"),
                 EQUALS,
             ],
             {"creates": ({"fee": "$$5", "note": "$note"},) * 2},
         ),
         (
             [
-                f"{{kind: exact_new_set, {MATCH}, new_records: [{{a: {{literal: b}}}}, {{note: {{param: note}}}}]}}"
+                f"{{kind: exact_new_set, {MATCH}, "
+                "new_records: [{a: {literal: b}}, {note: {param: note}}]}"
             ],
             {"creates": ({"a": "b"}, {"note": "$note"})},
         ),

@@ -36,6 +36,8 @@ def test_a_sound_workflow_has_no_finding_and_shows_its_guards(lint):
     ("workflow", "where", "found"),
     [
         (NOTE, WHERE, "no-already"),
+        (NOTE + "        already: {type: Triage}\n", WHERE, "already-is-fixed"),
+        (edited(PROTECTED, "per: $visit", "per: [$visit, $note]"), WHERE, "once-per-is-all"),
         (
             edited(PROTECTED, "  - id:", "  - click: {button: Submit order}\n  - id:"),
             WHERE,

@@ -84,8 +84,9 @@ def test_an_ambiguous_date_needs_its_format(note):
 
 @pytest.mark.parametrize(
     ("cell", "number"),
-    [("1,234.50", "1234.50"), ("1.234,50", "1234.50"), ("1\u00a0234,5", "1234.5"), ("12,50 €", "12.50"),
-     ("$1,23,456.00", "123456.00"), ("(5.25)", "-5.25"), ("5.25-", "-5.25"), ("−5", "-5"), (".5", "0.5"),
+    [("1,234.50", "1234.50"), ("1.234,50", "1234.50"), ("1\u00a0234,5", "1234.5"),
+     ("12,50 €", "12.50"), ("$1,23,456.00", "123456.00"), ("(5.25)", "-5.25"),
+     ("5.25-", "-5.25"), ("−5", "-5"), (".5", "0.5"),
      ("1.125", "1.125"), ("0,125", "0.125"), ("１２．５", "12.5"), ("2.000000E+04", "20000.00")],
 )  # fmt: skip
 def test_an_amount_with_one_reading(note, cell, number):
@@ -224,6 +225,11 @@ def test_inputs_are_checked_like_rows(workflow):
     inputs = {"visit": "V1", "mrn": " ", "patient": "Doe", "note": "a"}
     assert "mrn is blank" in refusal(jobs_from_inputs, workflow(), inputs)
     assert "--input mrn=VALUE" in refusal(jobs_from_inputs, workflow(), {"visit": "V1"})
+
+
+def test_a_value_that_is_given_directly_has_been_through_no_spreadsheet(workflow):
+    inputs = {"visit": "'0012", "mrn": "1E+15", "patient": "#N/A", "note": '="a"'}
+    assert jobs_from_inputs(workflow(), inputs)[0].values.text == inputs
 
 
 def test_a_file_is_checked_and_hashed_before_the_run(load, tmp_path):
