@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from time import monotonic
 from typing import Any, Literal, TypeVar
 
-from playwright.async_api import Error, Request
+from playwright.async_api import Error, Request, Response
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from ..core.errors import BrowserGone, Mismatch, StepFailed
@@ -20,6 +20,8 @@ SHORT_TIMER = 1.5
 REST_LIMIT = 5.0
 STILL_FOR = 0.8
 _TIME_TO_DRAW_A_REPLY = 0.03
+_COMES_WITH_ITS_HEADERS = 16_000  # bytes
+_TIME_FOR_A_LONG_REPLY = 1.0
 
 _AWAITED = frozenset({"document", "xhr", "fetch", "script", "stylesheet"})
 _CLOSED = re.compile(r"has been closed|crashed|Connection closed", re.IGNORECASE)
@@ -107,6 +109,14 @@ class Activity:
         if request in self._awaited and request.resource_type != "document":
             self._replied_at = monotonic()
         self._awaited.discard(request)
+
+    def answered(self, reply: Response) -> None:
+        """Chromium may never report the end of a reply that the page does not read."""
+        if reply.request.resource_type == "fetch":
+            length = reply.headers.get("content-length", "")
+            short = length.isdecimal() and int(length) <= _COMES_WITH_ITS_HEADERS
+            delay = 0 if short else _TIME_FOR_A_LONG_REPLY
+            asyncio.get_running_loop().call_later(delay, self.ended, reply.request)
 
     def forget(self) -> None:
         self._awaited.clear()

@@ -72,6 +72,15 @@ async def test_the_row_is_the_one_that_shows_every_value(show, site, layout):
     assert time.monotonic() - began < 120, "a page at rest must not cost the step's timeout"
 
 
+async def test_a_reply_that_is_never_read_does_not_keep_the_page_busy(show, site):
+    site.pages["/unread"] = (200, {"Cache-Control": "no-store"}, "x")
+    surface = await show("<script>fetch('/unread').then((r) => window.r = r)</script>", timeout=120)
+    began = time.monotonic()
+    with pytest.raises(IdentityMismatch):
+        await do(surface, OPEN)
+    assert time.monotonic() - began < 120
+
+
 async def test_columns_tell_a_patient_from_a_guardian(show):
     surface = await show("""<table><tr><th>Name<th>Guardian<th>
         <tr><td>Belford, Tim<td>Belford, Phil<td><a href=#child>Open</a>
