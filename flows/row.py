@@ -129,6 +129,8 @@ class Row:
             if earlier and earlier.entry and earlier.entry.state in _GO_ON and not earlier.changed:
                 continue
             run = self.saves[leg.name] = self._save_run(leg)
+            if earlier and earlier.entry and leg.name in self.clicked:
+                run.recall(earlier.entry)  # if the claim fails now, it was sent all the same
             try:
                 await self._leg(leg, run, session, wait=wait or self._in_place)
             finally:
