@@ -1,7 +1,7 @@
 """The script that runs inside every page, and calls into it."""
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from playwright.async_api import ElementHandle, Frame, Locator
@@ -19,7 +19,7 @@ _CALL_ON = f"(given, [name, argument]) => ({_CALL})([name, argument, given])"
 @cache
 def page_script() -> str:
     """All parts in one scope. It adds one hidden name to a page, and is safe to run twice."""
-    folder = files(__package__).joinpath("static")
+    folder = Path(__file__).with_name("static")
     body = "\n".join(folder.joinpath(f"{part}.js").read_text("utf-8") for part in _PARTS)
     return f'(() => {{ const NAME = "{_NAME}"; if (window[NAME]) return;\n{body}\n}})();'
 

@@ -25,7 +25,7 @@ _FOUND_IN_THE_PAGE = ("button", "link", "label", "text", "placeholder", "test_id
 @cache
 def _with_locator(kind: type[Target]) -> type[Target]:
     namespace = {"_locator": PrivateAttr(None), "__module__": __name__}
-    return type(kind)(kind.__name__, (kind,), namespace)
+    return cast(Any, type(kind))(kind.__name__, (kind,), namespace)
 
 
 def located(locator: Locator, as_: type[T] = Target, **fields: Any) -> T:

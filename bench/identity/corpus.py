@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from html import escape
-from importlib.resources import files
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -19,7 +19,7 @@ from . import people
 from .people import Person
 
 SEED = 9
-DATA = files(__package__).joinpath("data")
+DATA = Path(__file__).with_name("data")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 from base64 import b64decode
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from pathlib import Path
 from time import monotonic
 from typing import Any, Self
 
@@ -68,7 +68,7 @@ class Screen:
         canvas = (await frame.evaluate_handle(_LARGEST, settings.canvas)).as_element()
         if canvas is None:
             raise NotYet("the viewer's page shows no remote desktop")
-        script = files(__package__).joinpath("canvas.js").read_text("utf-8")
+        script = Path(__file__).with_name("canvas.js").read_text("utf-8")
         return cls(frame, canvas, await canvas.evaluate_handle(script), settings)
 
     async def _call(self, name: str, argument: Any = None) -> Any:
