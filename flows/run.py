@@ -1,5 +1,6 @@
 """The workflow flow: all rows, then the halts, then an honest final state."""
 
+import asyncio
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -30,6 +31,9 @@ from .review import start_reviews
 from .row import Route, Row
 from .worklist import Rows
 
+_STARTS = 3
+"""A busy server may turn a flow run away before it has done anything."""
+
 
 async def run_as_flow(plan: Plan) -> Report:
     """Run an admitted plan as a flow run of its own, whose parameters are only file names."""
@@ -45,13 +49,19 @@ async def run_as_flow(plan: Plan) -> Report:
         return final_state(report)
 
     worklist = plan.worklist and str(plan.worklist.path)
-    try:
-        start: Any = workflow_flow  # its overloads do not know that this is awaitable
-        state = await start(str(plan.workflow.path), worklist, return_state=True)
-        end = f"ended as {state.name}"
-    except Exception as error:  # the ledger, not Prefect, knows how the rows ended
-        end = f"lost its Prefect server ({type(error).__name__})"
-        plan.listener.announce(f"The flow run {end}.")
+    start: Any = workflow_flow  # its overloads do not know that this is awaitable
+    end = ""
+    for tries_left in reversed(range(_STARTS)):
+        try:
+            end = f"ended as {(await start(str(plan.workflow.path), worklist, return_state=True)).name}"
+            break
+        except Exception as error:  # the ledger, not Prefect, knows how the rows ended
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            end = f"lost its Prefect server ({status or type(error).__name__})"
+            if ended or not tries_left:
+                plan.listener.announce(f"The flow run {end}.")
+                break
+            await asyncio.sleep(1)
     if not ended:
         raise ReadbackError(f"The flow run {end}. Run it again to go on.")
     if isinstance(ended[-1], Exception):

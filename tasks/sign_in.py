@@ -91,7 +91,10 @@ class Doorkeeper:
 
     async def _credentials(self) -> list[str]:
         names = sorted({fill.secret or fill.totp or "" for fill in self.secret_fields})
-        return [self.secrets.app.url, *[await self.secrets.value(name) for name in names]]
+        # A wrong `signed_in` looks like a refusal, so correcting it earns another try.
+        marker = self.workflow.signed_in
+        place = [self.secrets.app.url, marker.describe() if marker else ""]
+        return [*place, *[await self.secrets.value(name) for name in names]]
 
     async def admit(self) -> None:
         if self.failure is None and self._refusal.is_of(await self._credentials()):

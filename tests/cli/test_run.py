@@ -156,3 +156,23 @@ async def test_no_server_is_started_to_say_that_all_is_done(clinic, tmp_path):
     ended = readback(*arguments(deployment), "--json")
 
     assert (ended.code, ended.rows[0]["outcome"], ended.json["flow_run"]) == (0, "VERIFIED", None)
+
+
+async def test_a_flow_run_that_the_server_turns_away_is_started_again(
+    clinic, prefect_server, tmp_path, monkeypatch
+):
+    from prefect.client.orchestration._flow_runs.client import FlowRunAsyncClient
+
+    create = FlowRunAsyncClient.create_flow_run
+    refusals = [RuntimeError("database is locked")]
+
+    async def busy_once(*arguments, **keywords):
+        if refusals:
+            raise refusals.pop()
+        return await create(*arguments, **keywords)
+
+    monkeypatch.setattr(FlowRunAsyncClient, "create_flow_run", busy_once)
+
+    report = await run_rows(quick_deployment(clinic, tmp_path), as_flow=True)
+
+    assert (refusals, report.exit_code, len(clinic.saved())) == ([], 0, 1)
