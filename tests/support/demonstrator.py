@@ -1,6 +1,8 @@
 """A person at a browser, as far as the recorder can tell: real mouse and key events over CDP."""
 
 import contextlib
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -18,7 +20,8 @@ def running_browser(folder):
     flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--no-first-run"]
     flags += ["--disable-component-update", "--disable-dev-shm-usage", "--window-size=1280,900"]
     command = [find_browser(), *flags, "--remote-debugging-port=0", f"--user-data-dir={folder}"]
-    process = subprocess.Popen([*command, "data:,mail"], stderr=subprocess.DEVNULL)
+    # A group of its own, since the command may be a script that starts the real browser.
+    process = subprocess.Popen([*command, "data:,mail"], stderr=subprocess.DEVNULL, process_group=0)
     try:
         noted = Path(folder, "DevToolsActivePort")
         while not (noted.exists() and "\n" in noted.read_text()):
@@ -26,7 +29,7 @@ def running_browser(folder):
             time.sleep(0.05)
         yield noted.read_text().split()[0]
     finally:
-        process.terminate()
+        os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
