@@ -50,6 +50,7 @@ class PixelSurface:
         self._desktop: Desktop | None = None
         self._viewer_is_open = False
         self._signing_in = False
+        self._secret_may_show = False
         self._aimed: tuple[Save, list[Seal]] | None = None
         self._proven: Sequence[Identity] | None = None
 
@@ -109,7 +110,10 @@ class PixelSurface:
             self._desktop = None
             return await self._viewer.perform(step)
         if step.open is not None:
-            return await self._open(step)
+            await self._open(step)
+            self._secret_may_show = False
+            return
+        self._secret_may_show |= bool(step.fill and step.fill.is_secret)
         async with self._working() as desktop:
             if action := step.click or step.press:
                 await desktop.click(action)
@@ -241,7 +245,8 @@ class PixelSurface:
         await desktop.screen.effect()
 
     async def screenshot(self) -> bytes | None:
-        return await self._viewer.screenshot()
+        # A field on a canvas cannot be masked, and not every one draws its text as dots.
+        return None if self._secret_may_show else await self._viewer.screenshot()
 
     async def aclose(self) -> None:
         self._desktop, self._viewer_is_open = None, False

@@ -132,6 +132,8 @@ class Finder:
             return [spot(box) for box in await asyncio.to_thread(picture.icons, self._icon(target))]
         if target.label is None:
             name = target.button or target.link or target.text or target.placeholder or target.name
+            if target.text and not _named(phrases, target.text):
+                phrases = [_without_tick_box(phrase, target.text, picture) for phrase in phrases]
             return [Spot(phrase.box, (phrase,)) for phrase in _named(phrases, name or "")]
         if caption:
             phrases = [_without_tick_box(phrase, target.label, picture) for phrase in phrases]

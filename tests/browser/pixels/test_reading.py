@@ -76,6 +76,7 @@ async def test_targets_are_found_at_any_scaling(host, tmp_path, scale):
     for label, ticked in ("Urgent", True), ("Private", False):
         caption = await finder.one(view, target(label=label), caption=True)
         assert view.picture.tick_box(caption.box)[1] is ticked
+        assert (await finder.one(view, target(text=label))).box.holds(caption.box)
     for lower in (
         target(text="Edit", in_row=["Phil", "Ada"]),
         target(text="Edit", in_row="Phil", columns="Name"),

@@ -51,12 +51,13 @@ async def test_fields_the_clipboard_and_a_long_list_at_150_percent(host, site, t
     from prefect_readback.browser.pixels.surface import PixelSurface
 
     site.pages["/"] = PAGE.format("".join(map(ROW.format, [*range(101, 114), 102])))
-    settings = PixelSettings(clipboard="#noVNC_clipboard_text", patience=4)
+    regions = {"banner": (0, 0.16, 1, 0.22)}
+    settings = PixelSettings(clipboard="#noVNC_clipboard_text", patience=4, regions=regions)
     with remote_desktop(site.url, tmp_path, scale=1.5, size=(700, 600)) as viewer:
         async with PixelSurface(host, SurfaceOptions(viewer, 90), settings, tmp_path) as surface:
             await do(
                 surface,
-                {"wait_for": {"text": "Urgent", "timeout": 240}},
+                {"wait_for": {"text": "Tell", "timeout": 240}},
                 {"fill": {"label": "Note", "value": "Жук é"}},
                 {"tick": {"label": "Urgent"}},
                 {"click": {"button": "Tell"}},
@@ -64,10 +65,10 @@ async def test_fields_the_clipboard_and_a_long_list_at_150_percent(host, site, t
             with pytest.raises(FieldMismatch):
                 await do(surface, {"fill": {"label": "Short", "value": "too long"}})
             await surface.begin_row()
-            banner = {"css": "banner"}
-            settings.regions["banner"] = (0, 0.16, 1, 0.22)
+            _, copied = await surface.gate(identity(css="banner", shows="AO1234"))
+            assert (copied.place, copied.observed) == ("clipboard", "AO1234")
             with pytest.raises(IdentityMismatch):
-                await surface.gate(identity(**banner, shows="A01234"))
+                await surface.gate(identity(css="banner", shows="A01234"))
             assert not await surface.visible(target(text="B113"))
             await do(surface, {"click": {"button": "Open", "in_row": ["B112", "Lee, Ann"]}})
             with pytest.raises(IdentityMismatch, match="2 rows"):
