@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cyclopts import Parameter, validators
 
-from ..core.errors import Refused
+from ..core.errors import ReadbackError, Refused
 from .options import NO_INPUT_FLAGS, InputFlags, Repeated, Switch, pairs
 from .terminal import quiet_prefect
 
@@ -118,7 +119,7 @@ def serve(
     from ..deployments.connection import served
 
     with suppress(KeyboardInterrupt), served(port, print):
-        asyncio.run(service.serve())
+        _with_prefect(service.serve())
     return 0
 
 
@@ -156,8 +157,20 @@ def deploy(
     if not has_server():
         raise Refused("There is no Prefect server: set PREFECT_API_URL, or use `readback serve`.")
     with connected():
-        asyncio.run(service.deploy(pool, queue, variables))
+        _with_prefect(service.deploy(pool, queue, variables))
     return 0
+
+
+def _with_prefect(work: Coroutine[Any, Any, None]) -> None:
+    import httpx
+
+    try:
+        asyncio.run(work)
+    except httpx.HTTPError as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ReadbackError(
+            f"The Prefect server failed ({cause}). It is safe to try again."
+        ) from None
 
 
 def _json_or_text(text: str) -> Any:

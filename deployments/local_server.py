@@ -48,7 +48,8 @@ def local_server(
 ) -> Iterator[str]:
     """Give the API's URL. `embedded` leaves out the UI and the scheduler.
 
-    `env` is the server's whole environment, by default `own_settings(home)`.
+    `env` is the server's whole environment, by default `own_settings(home)`. A full server
+    logs to server.log in `home`.
     """
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     port = free_port(port)
@@ -62,7 +63,7 @@ def local_server(
         "PREFECT_API_URL": f"{origin}/api",
     }
     command = [sys.executable, "-P", "-m", f"{__package__}.server_process", str(port)]
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() if embedded else (home / "server.log").open("w+b") as log:
         process = None
         try:
             with FileLock(home / "readback-start.lock"):
@@ -90,10 +91,11 @@ def _comes_up(process: subprocess.Popen[bytes], origin: str) -> bool:
     with httpx.Client(trust_env=False, verify=False) as client:  # plain HTTP needs no trust store
         while process.poll() is None and time.monotonic() < deadline:
             try:
-                client.get(f"{origin}/api/health")
-                return process.poll() is None
+                if client.get(f"{origin}/api/health").text == "true":
+                    return process.poll() is None
             except httpx.TransportError:
-                time.sleep(0.1)
+                pass
+            time.sleep(0.1)
     return False
 
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -17,12 +18,18 @@ def _end_with_parent() -> None:
 
 def main(port: int, embedded: bool) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # Prefect takes many seconds to start, in which another program could be given the port.
+    place = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    if os.name == "posix":
+        place.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    place.bind(("127.0.0.1", port))
 
     import uvicorn
     from prefect.server.api.server import create_app
 
     app = create_app(ephemeral=embedded, final=True)
-    uvicorn.run(app, host="127.0.0.1", port=port, log_level="error", timeout_graceful_shutdown=2)
+    config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run(sockets=[place])
 
 
 if __name__ == "__main__":

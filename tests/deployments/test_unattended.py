@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -11,9 +12,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from prefect.blocks.system import Secret
 from prefect.client.orchestration import get_client
+from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_AUTH_STRING, temporary_settings
 from prefect_readback import deployments
+from prefect_readback.browser.dom import DomSurface
 from prefect_readback.deployments.automations import notification_blocks, set_automations
 from prefect_readback.deployments.connection import using
 from prefect_readback.deployments.local_server import free_port, local_server, own_settings
@@ -229,12 +233,6 @@ def test_two_workers_share_a_postgres_ledger_and_outlive_a_kill(clinic, tmp_path
 def test_inputs_and_secrets_reach_prefect_only_where_they_must(
     clinic, tmp_path, capfd, monkeypatch
 ):
-    import sqlite3
-
-    from prefect.blocks.system import Secret
-    from prefect.logging.handlers import APILogWorker
-    from prefect_readback.browser.dom import DomSurface
-
     def marked(mark, fault="ok", patient=None):
         who = clinic.add_patient(f"MRN{mark}7", f"Family{mark}", f"Given{mark}", "1970-01-02")
         clinic.faults.when(who.mrn, fault, times=1)

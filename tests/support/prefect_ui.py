@@ -15,11 +15,26 @@ def eventually(look, what="it", timeout=500):
     return seen
 
 
+class _Patient(httpx.HTTPTransport):
+    """A server on SQLite answers 503 while its database is locked. Prefect's client retries too."""
+
+    def handle_request(self, request):
+        for _ in range(20):
+            response = super().handle_request(request)
+            if response.status_code != 503:
+                break
+            response.read()
+            time.sleep(0.5)
+        return response
+
+
 class Api:
     def __init__(self, url, password=None):
         auth = password and tuple(password.split(":", 1))
         self.url = url
-        self.http = httpx.Client(base_url=url, auth=auth, verify=False, trust_env=False, timeout=90)
+        self.http = httpx.Client(
+            base_url=url, auth=auth, transport=_Patient(verify=False), timeout=200
+        )
 
     def get(self, path):
         return self.http.get(path).raise_for_status().json()
@@ -84,8 +99,16 @@ class Ui:
         self.page.wait_for_url(lambda url: "login" not in url)
 
     def open_review(self, run):
+        self.open_menu(run)
+        return self.resume()
+
+    def open_menu(self, run):
+        """Gives the menu's Resume."""
         self.page.goto(f"{self.origin}/v2/runs/flow-run/{run}")
         self.page.get_by_role("button", name="Open menu").first.click()
+        return self.page.get_by_role("menuitem", name="Resume")
+
+    def resume(self):
         self.page.get_by_role("menuitem", name="Resume").click()
         self.dialog.get_by_text("What to do.").wait_for()
         return self.dialog
@@ -121,6 +144,11 @@ def prefect_ui(api_url, password=None, height=1000, scale=1):
         )
         size = {"width": 1200, "height": height}
         page = browser.new_page(viewport=size, device_scale_factor=scale, reduced_motion="reduce")
+        # The run's graph is redrawn on every frame, which takes a whole core with no GPU.
+        page.add_init_script(
+            "window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 500);"
+            "window.cancelAnimationFrame = clearTimeout;"
+        )
         page.set_default_timeout(240_000)
         ui = Ui(page, api_url.removesuffix("/api"))
         if password:
