@@ -35,11 +35,12 @@ def workflow_with(folder, name, *changes, end=""):
     return path
 
 
-def hasty_deployment(clinic, folder, extra="", ledger=None):
+def hasty_deployment(clinic, folder, extra="", *, ledger_env=None):
     """For tests with no late fault: the clinic has committed by the time that it answers."""
     path = quick_deployment(clinic, folder, extra, settle=0.1, timeout=0.2)
-    if ledger:
-        path.write_text(path.read_text().replace("sqlite:///ledger.db", ledger))
+    if ledger_env:
+        text = path.read_text()
+        path.write_text(text.replace("ledger: sqlite:///ledger.db", f"ledger_env: {ledger_env}"))
     return path
 
 
