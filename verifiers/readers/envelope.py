@@ -8,9 +8,10 @@ Names are compared without case and punctuation: `total_count`, `totalCount`, `X
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import httpx
+if TYPE_CHECKING:  # the readers of files use this module too
+    import httpx
 
 
 def _words(text: str) -> frozenset[str]:
@@ -149,7 +150,7 @@ class Signs:
             self.page = self.page or Position("page", number)
 
 
-def asked(url: httpx.URL) -> Signs:
+def asked(url: "httpx.URL") -> Signs:
     """The limit and the position that an address asks for."""
     signs = Signs()
     for name, value in url.params.multi_items():
@@ -184,7 +185,7 @@ def _entries(holder: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, A
         yield name, value
 
 
-def read_headers(signs: Signs, headers: httpx.Headers) -> None:
+def read_headers(signs: Signs, headers: "httpx.Headers") -> None:
     for name, value in headers.items():
         bare = re.sub(r"^(x-)?(wp-|pagination-|ms-)?", "", name)
         if _plain(bare) in _NEXT | _CURSORS | _MORE | _TOTALS | _PAGE_TOTALS | _PAGES | {"perpage"}:
@@ -197,7 +198,7 @@ _LINK = re.compile(r"""<([^>]*)>((?:\s*;\s*[\w*-]+(?:\s*=\s*(?:"(?:\\.|[^"\\])*"
 _PARAMETER = re.compile(r"""([\w*-]+)\s*=\s*("(?:\\.|[^"\\])*"|[^;,]*)""")
 
 
-def links(headers: httpx.Headers) -> dict[str, str]:
+def links(headers: "httpx.Headers") -> dict[str, str]:
     """`Link` headers by relation. httpx's own misses `rel="next last"` and `;` in an address."""
     found: dict[str, str] = {}
     for address, parameters in _LINK.findall(headers.get("link", "")):
