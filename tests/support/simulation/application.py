@@ -38,6 +38,7 @@ class Click:
     want: Want
     key: str
     worker: str
+    meant_at: float
     at: float
     fault: str | None
 

@@ -44,6 +44,8 @@ def _at_most_once(history):
     approvals = Counter(_decided(history, "save-again"))
     for want, count in Counter(click.want for click in history.app.clicks).items():
         assert count <= 1 + approvals[want], f"second write: {want} was sent {count} times"
+    for click in history.app.clicks:
+        assert click.at - click.meant_at <= 5, "a frozen worker clicked when it woke"
     keys = {(click.want, click.key) for click in history.app.clicks}
     assert len(keys) == len(dict(keys)) == len({key for _, key in keys}), "a save changed its key"
 

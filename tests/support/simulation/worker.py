@@ -12,7 +12,7 @@ from prefect_readback.flows.worklist import Rows
 from prefect_readback.ledger import leases, schema
 from prefect_readback.ledger.database import Ledger, LedgerUnavailable
 from prefect_readback.ledger.worker import Worker
-from prefect_readback.tasks.desk import SEND_WITHIN, Desk, Sources
+from prefect_readback.tasks.desk import Desk, Sources
 from prefect_readback.tasks.sign_in import Doorkeeper, Secrets, Session
 from prefect_readback.tasks.steps import Steps
 from prefect_readback.verifiers import Source
@@ -168,11 +168,10 @@ class Run(Process):
         self.step("click")
         if self.clock() > permit.deadline:
             return Sent(dropped=True)
-        assert self.clock() - committed <= SEND_WITHIN, "a frozen worker clicked when it woke"
         fault = history.random.choice(FAULTS) if history.happens("application") else None
         want = history.wants[self.visit, save.click.button]
         history.say(self.name, "clicks", want.visit, want.kind, fault or "")
-        history.app.receive(Click(want, permit.key, self.name, self.clock(), fault))
+        history.app.receive(Click(want, permit.key, self.name, committed, self.clock(), fault))
         return Sent(trouble="no reply" if fault == "lost_reply" else None)
 
     async def is_down(self):
