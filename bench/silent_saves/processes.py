@@ -181,5 +181,6 @@ class Worker(Runner):
             child.process.stdin.flush()
             if (line := child.process.stdout.readline()).endswith(b"\n"):
                 return json.loads(line)
+            child.process.wait()  # it is on its way out, and its own exit code says more than ours
         self._child = None
         return child.failure(child.end(), limit)
