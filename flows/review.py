@@ -6,6 +6,7 @@ answered. It puts one question once. A halt that is still open after it gets a n
 
 import time
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -87,8 +88,13 @@ async def keep_reviews(ledger: Ledger, app: str, review: Review) -> bool:
             elif run.state_name != "Preparing":  # whoever was preparing it may have died
                 under_way.add(str(run.id))
         for halt in waiting.values():
-            if halt.review_run not in under_way and not await _is_asked(client, ledger, halt):
-                await _offer(client, deployment.id, ledger, halt, review)
+            # A busy server may turn one down. That one is left for next time, and not the rest.
+            with suppress(PrefectHTTPStatusError):
+                now = halt if halt.review_run in under_way else halts.get(ledger, halt.id)
+                if now.review_run in under_way or not now.is_open:
+                    continue
+                if not await _is_asked(client, ledger, now):
+                    await _offer(client, deployment.id, ledger, now, review)
     return True
 
 

@@ -119,6 +119,7 @@ def test_a_scheduled_worklist_is_reviewed_in_the_ui_after_a_restart(
             scheduled = api.get(f"/deployments/name/triage-note/{app}")
             api.http.post(f"/deployments/{scheduled['id']}/pause_deployment").raise_for_status()
             eventually(lambda: api.runs(tag, "NeedsReview"), "the run's end", 900)
+            eventually(lambda: len(api.runs(tag, "Suspended")) == 7, "a review of each halt")
             reviews = {run["id"] for run in api.runs(tag, "Suspended")}
 
             def linked():
