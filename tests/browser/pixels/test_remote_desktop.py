@@ -4,8 +4,9 @@ import pytest
 from prefect_readback.browser.options import SurfaceOptions
 from prefect_readback.browser.pixels.settings import PixelSettings
 from prefect_readback.core.errors import FieldMismatch, IdentityMismatch
+from prefect_readback.core.steps import Save, Whenever
 from support.desktop import clinic_files, remote_desktop, require_vnc
-from support.pages import do, identity, target
+from support.pages import do, identity, permit, target
 from support.runs import run_rows
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]
@@ -75,6 +76,41 @@ async def test_fields_the_clipboard_and_a_long_list_at_150_percent(host, site, t
                 await do(surface, {"click": {"button": "Open", "in_row": ["B102", "Lee, Ann"]}})
     writes = [(request.path, request.body.decode()) for request in site.writes]
     assert writes == [("/state", "Жук é,true"), ("/112", "")]
+
+
+BOXES = """<body style="font: 15px Liberation Sans; margin: 20px" spellcheck=false>
+    <p>Provider<br><input id=who style=padding:8px;width:260px oninput="hits.hidden = false">
+    <div id=hits hidden onclick="who.value = event.target.innerText; this.hidden = true">
+    <p>Dr. Lee (90012)<p>Dr. Tan (9001)</div>
+    <p><button onclick="if (confirm('Check the provider?')) sure.disabled = false">Check</button>
+    <p><button onclick=box.showModal()>Send</button></p>
+    <dialog id=box><button id=sure disabled
+        onclick="fetch('/sent', {method: 'POST', body: who.value}); box.close()">Yes</button>
+    </dialog>
+    <dialog id=news><p>News</p><button onclick=news.close()>Got it</button></dialog>
+    <script>news.showModal()</script>"""
+
+
+@pytest.mark.asyncio(loop_scope="session")
+async def test_pop_ups_pickers_and_questions(host, site, tmp_path):
+    from prefect_readback.browser.pixels.surface import PixelSurface
+
+    site.pages["/"] = BOXES
+    rule = Whenever(visible=target(text="News"), click=target(button="Got it"))
+    settings = PixelSettings(id_patterns="[0-9]+", scroll=False, patience=4)
+    with remote_desktop(site.url, tmp_path, size=(700, 600)) as viewer:
+        options = SurfaceOptions(viewer, 90, whenever=(rule,))
+        async with PixelSurface(host, options, settings, tmp_path) as surface:
+            await do(
+                surface,
+                {"pick": {"label": "Provider", "search": "9001", "shows": "9001"}},
+                {"click": {"button": "Check"}, "dialog": {"accept": "Check the provider?"}},
+            )
+            step = Save(click={"button": "Send"}, confirm={"button": "Yes"})
+            await surface.aim(step)
+            assert (await surface.fire(step, permit(120))).trouble is None
+            await do(surface, {"wait_for": {"button": "Yes", "gone": True}})
+    assert [request.body for request in site.writes] == [b"Dr. Tan (9001)"]
 
 
 @pytest.mark.skipif("READBACK_PIXEL_ROWS" not in os.environ, reason="a measurement, not for CI")
