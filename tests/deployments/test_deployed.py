@@ -128,7 +128,7 @@ def test_a_deployed_run_is_tied_to_its_ledger_and_keeps_refused_text_out(clinic,
     state = work(api, api.start(f"triage-note/{app}", worklist=str(twice)))
     assert (state["name"], "See line 3." in state["message"]) == ("Refused", True)
     assert one["visit"] not in state["message"]
-    state = work(api, api.start(f"triage-note/{app}", inputs=one | {"mrn": "1.23E+15"}))
+    state = work(api, api.start(f"triage-note/{app}", inputs=one | {"mrn": "A012\a34"}))
     assert state["message"] == "Inputs are missing or not valid: mrn. Nothing was entered."
 
     for file in tmp_path.glob("ledger.db*"):
