@@ -19,8 +19,9 @@ from ..core.states import UNSENT
 from ..core.steps import Target
 from ..ledger import halts
 from ..ledger.database import Ledger
+from ..tasks.aftermath import words_of
 from ..tasks.results import SaveResult, result_of
-from ..tasks.save import SaveRun, Waits, words_of
+from ..tasks.save import SaveRun, Waits
 from ..tasks.steps import Rejected
 from .outfit import desk_for
 from .pause import pause_for

@@ -31,15 +31,13 @@ from ..ledger.worker import Blocked, Changed, Order
 from ..verifiers.base import since_now
 from ..verifiers.reading import read_each
 from . import evidence
+from .aftermath import after_click
 from .desk import SEND_WITHIN, Desk
 from .results import changed_message
 from .verify import Verification
 
 PATIENCE = 600.0
 """Seconds for which a live holder is waited for."""
-
-_NOTICES = Target(css="[role=alert], [role=status]")
-"""Where pages announce how a save went. It is noted for the reviewer, and decides nothing."""
 
 
 class Waits(ReadbackError):
@@ -303,7 +301,8 @@ class SaveRun:
         sent = await run(
             "click", f"{self.label}: click", lambda: self._click(surface, save, notes, columns)
         )
-        await self._after_click(surface, sent, rejected_if)
+        assert self.verification is not None
+        await after_click(self.verification, surface, sent, rejected_if)
 
     async def _read_before(
         self, expectations: Sequence[Expectation], values: Values
@@ -347,26 +346,6 @@ class SaveRun:
         failpoints.reach("after-click")
         self.verification = Verification(self.desk, entry, self.label, columns.get("checks"))
         return sent
-
-    async def _after_click(self, surface: Surface, sent: Sent, rejected_if: Target | None) -> None:
-        verification = self.verification
-        assert verification is not None
-        rejection = rejected_if and await words_of(surface, rejected_if)
-        # Paths can hold ids, so the requests go with the values.
-        paths = {"requests": sent.requests, "unguarded_writes": list(surface.unguarded_writes)}
-        facts = {name: len(items) for name, items in paths.items()}
-        facts |= {"dropped": sent.dropped, "trouble": sent.trouble, "withheld": bool(sent.withheld)}
-        now = self.desk.worker.ledger.now()
-        said = rejection or await words_of(surface, _NOTICES)
-        verification.screenshot = await surface.screenshot()
-        note = Note("click", facts, {**paths, "said": said}, verification.screenshot, now)
-        verification.notes.append(note)
-        verification.screen = [text for text in (said, *sent.requests, sent.trouble) if text]
-        if sent.withheld:
-            verification.withheld = sent.withheld
-            verification.screen += sent.withheld.detail.splitlines()
-        troubled = bool(sent.dropped or sent.trouble or sent.withheld)
-        await verification.after_click(rejection=rejection, troubled=troubled)
 
     async def stop(self, error: StepFailed, reason: str, screenshot: bytes | None) -> None:
         """Halt before the click."""
@@ -413,21 +392,6 @@ async def finish(desk: Desk, save: int, label: str) -> None:
             await verification.resume()
             if verification.entry.state is State.CONFIRMED:
                 await verification.second_read()
-
-
-async def words_of(surface: Surface, target: Target) -> str | None:
-    """What the application says at this place, or None if it says nothing there."""
-    try:
-        if not await surface.visible(target):
-            return None
-    except StepFailed:
-        return None
-    try:
-        return await surface.text_of(
-            target if target.nth else target.model_copy(update={"nth": "first"})
-        )
-    except StepFailed:
-        return ""
 
 
 def sentence(text: str) -> str:

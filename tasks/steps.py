@@ -10,8 +10,8 @@ from ..core.steps import Fill, Step, bound
 from ..core.templates import Values, sole_name
 from ..verifiers.reading import look_up
 from ..workflow.conditions import holds_for_inputs
+from .aftermath import words_of
 from .desk import Desk
-from .save import words_of
 
 
 class Rejected(StepFailed):

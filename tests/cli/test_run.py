@@ -19,7 +19,7 @@ def task_runs(api, flow_run, count):
     query = {"flow_runs": {"id": {"any_": [flow_run]}}, "sort": "EXPECTED_START_TIME_ASC"}
     for _ in range(240):
         found = httpx.post(f"{api}/task_runs/filter", json=query, timeout=60).json()
-        if len(found) >= count:
+        if sum(task["state_type"] == "COMPLETED" for task in found) >= count:
             break
         time.sleep(0.5)
     return found

@@ -1,0 +1,47 @@
+"""What the browser did and showed after a click. It is noted for people, and decides nothing."""
+
+from ..browser.surface import Sent, Surface
+from ..core.errors import StepFailed
+from ..core.steps import Target
+from ..ledger.entries import Note
+from .verify import Verification
+
+_NOTICES = Target(css="[role=alert], [role=status]")
+"""Where pages announce how a save went."""
+
+
+async def after_click(
+    verification: Verification, surface: Surface, sent: Sent, rejected_if: Target | None
+) -> None:
+    """Put the click into the receipt, and have the record read."""
+    rejection = rejected_if and await words_of(surface, rejected_if)
+    # Paths can hold ids, so the requests go with the values.
+    paths = {"requests": sent.requests, "unguarded_writes": list(surface.unguarded_writes)}
+    facts = {name: len(items) for name, items in paths.items()}
+    facts |= {"dropped": sent.dropped, "trouble": sent.trouble, "withheld": bool(sent.withheld)}
+    now = verification.desk.worker.ledger.now()
+    said = rejection or await words_of(surface, _NOTICES)
+    verification.screenshot = await surface.screenshot()
+    note = Note("click", facts, {**paths, "said": said}, verification.screenshot, now)
+    verification.notes.append(note)
+    verification.screen = [text for text in (said, *sent.requests, sent.trouble) if text]
+    if sent.withheld:
+        verification.withheld = sent.withheld
+        verification.screen += sent.withheld.detail.splitlines()
+    troubled = bool(sent.dropped or sent.trouble or sent.withheld)
+    await verification.after_click(rejection=rejection, troubled=troubled)
+
+
+async def words_of(surface: Surface, target: Target) -> str | None:
+    """What the application says at this place, or None if it says nothing there."""
+    try:
+        if not await surface.visible(target):
+            return None
+    except StepFailed:
+        return None
+    try:
+        return await surface.text_of(
+            target if target.nth else target.model_copy(update={"nth": "first"})
+        )
+    except StepFailed:
+        return ""
