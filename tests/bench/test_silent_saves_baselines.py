@@ -46,8 +46,7 @@ def clinic_table():
 
 
 def roundup_table():
-    made = [agent for agent in AGENTS if (BASELINES / f"roundup.{agent}.core.json").exists()]
-    return table(baseline(f"roundup.{agent}", "core") for agent in made)
+    return table(baseline(f"roundup.{agent}", "core") for agent in AGENTS)
 
 
 def test_the_tables_in_the_docs_are_the_baselines():
