@@ -153,12 +153,19 @@ class Service:
                 inbox.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise Refused(f"The inbox {inbox} cannot be made: {error.strerror}.") from None
+        names = workflow.inputs | workflow.columns  # the flags are for all the workflows
+        own = {
+            "inputs": {name: text for name, text in self.options.inputs.items() if name in names},
+            "columns": {name: text for name, text in self.options.columns.items() if name in names},
+            "verbatim": tuple(name for name in self.options.verbatim if name in names),
+        }
+        options = self.options.model_copy(update=own)
         return {
             "workflow": str(workflow.path),
             "worklist": str(self.worklist.absolute()) if self.worklist else "",
             "inbox": str(inbox or ""),
             "inbox_quiet": self.inbox_quiet,
-            "options": self.options.model_dump(mode="json", exclude_defaults=True),
+            "options": options.model_dump(mode="json", exclude_defaults=True),
             "sessions": self.sessions,
             "stop_after": self.stop_after,
             "approve_unverified_writes": self.approve_unverified,

@@ -285,5 +285,8 @@ def test_inputs_and_secrets_reach_prefect_only_where_they_must(
 
     assert places("HaltShown") == ["flow_run_input"]
     assert places("NoteTyped") == ["flow_run"]
-    assert (places("Unseen"), places("HaltMasked"), places(token)) == ([], [], [])
+    # An identity halt's dialog lists the nearest patients on the screen, but nobody's inputs.
+    assert places("Unseen") in ([], ["flow_run_input"])
+    for marker in ("NoteUnseen", "VisitUnseen", "UnseenMasked", "HaltMasked", token):
+        assert places(marker) == [], marker
     assert places(password) == []  # its block is encrypted, with a key in the same database
