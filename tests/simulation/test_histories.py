@@ -9,7 +9,6 @@ from prefect_readback.core.states import Event
 from prefect_readback.ledger.worker import Worker
 from prefect_readback.tasks import compensate, save
 from prefect_readback.tasks.reading import ReadBack
-from prefect_readback.tasks.save import SaveRun
 from support.simulation.history import simulator
 
 TROUBLES = {"kill", "freeze", "application", "colleague", "second worker", "ledger down"}
@@ -42,7 +41,7 @@ def test_a_seed_always_gives_the_same_history():
 
 
 def test_it_fails_if_the_commit_comes_after_the_click(monkeypatch):
-    move, after_click = Worker.move, SaveRun._after_click
+    move, after_click = Worker.move, save.after_click
 
     def move_later(worker, entry, event, *notes, **columns):
         commit = partial(move, worker, entry, event, *notes, **columns)
@@ -51,12 +50,12 @@ def test_it_fails_if_the_commit_comes_after_the_click(monkeypatch):
         worker.commit = commit
         return replace(entry, origin=columns.get("origin", entry.origin))
 
-    async def commit_now(run, *arguments):
-        run.verification.entry = run.desk.worker.commit()
-        await after_click(run, *arguments)
+    async def commit_now(verification, *arguments):
+        verification.entry = verification.desk.worker.commit()
+        await after_click(verification, *arguments)
 
     monkeypatch.setattr(Worker, "move", move_later)
-    monkeypatch.setattr(SaveRun, "_after_click", commit_now)
+    monkeypatch.setattr(save, "after_click", commit_now)
     with pytest.raises(AssertionError, match="second write"):
         play(range(1000))
 
