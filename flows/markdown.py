@@ -12,7 +12,7 @@ from itertools import groupby
 _LETTERS = r"[^\W_]+"
 _PLAIN_WORD = re.compile(rf"[(\"']?(?!www\.){_LETTERS}(?:[-'’.,_]{_LETTERS})*[)\"']?[.,;:?]?", re.I)
 _SHOWN_AS = {"\n": " ⏎ ", "\t": " ⇥ "}
-_UNBROKEN = re.compile(r"\S{16}(?=\S{4})")
+_LONG_WORD = re.compile(r"\S{28,}")
 BREAK = "\u200b"
 """Lets a long word wrap, which would otherwise push the rest of a table out of sight."""
 
@@ -27,10 +27,14 @@ def visible(text: str) -> str:
     )
 
 
+def _breakable(word: re.Match[str]) -> str:
+    return BREAK.join(re.findall(".{1,16}", word[0]))
+
+
 def _code(text: str) -> str:
     def span(part: str) -> str:
         fence = "`" * (1 + max(map(len, re.findall("`+", part)), default=0))
-        return f"{fence} {_UNBROKEN.sub(lambda run: run[0] + BREAK, part)} {fence}" if part else ""
+        return f"{fence} {_LONG_WORD.sub(_breakable, part)} {fence}" if part else ""
 
     # A bar ends a table's cell even inside a code span, and so does one after a backslash.
     return "&#124;".join(map(span, text.split("|")))

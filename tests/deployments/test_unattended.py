@@ -281,7 +281,7 @@ def test_inputs_and_secrets_reach_prefect_only_where_they_must(
     assert "Row 2 HALTED" in held["log"]
 
     def places(marker):
-        return [place for place, text in held.items() if marker in text]
+        return [place for place, text in held.items() if marker in text.replace("\\u200b", "")]
 
     assert places("HaltShown") == ["flow_run_input"]
     assert places("NoteTyped") == ["flow_run"]
