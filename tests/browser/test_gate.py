@@ -28,7 +28,7 @@ LAYOUTS = {
     ),
     "flex lines": (
         "<div>{}</div>",
-        "<div style=display:flex><span>{id}</span><span>{name}</span><span>{open}</span></div>",
+        "<div style=display:flex;gap:8px><b>{id}</b><b>{name}</b><b>{open}</b></div>",
     ),
 }
 
