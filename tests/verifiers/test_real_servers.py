@@ -194,7 +194,7 @@ def test_roundups_notes_are_read_by_their_ids(monkeypatch):
             "records_path": "/issue/${number}/messages",
             "records_key": "data.data",
             "shared_fields": {"issue": "data.id"},
-            "each_path": "/msg/${item.id}?@verbose=3",
+            "each_path": "/msg/${item.id}?@verbose=3&@fields=content",
             "each_key": "data.attributes",
             "auth": {"basic_env": "LOGIN"},
             "read_timeout": 120,
