@@ -53,7 +53,8 @@ async def run_as_flow(plan: Plan) -> Report:
     end = ""
     for tries_left in reversed(range(_STARTS)):
         try:
-            end = f"ended as {(await start(str(plan.workflow.path), worklist, return_state=True)).name}"
+            state = await start(str(plan.workflow.path), worklist, return_state=True)
+            end = f"ended as {state.name}"
             break
         except Exception as error:  # the ledger, not Prefect, knows how the rows ended
             status = getattr(getattr(error, "response", None), "status_code", None)
