@@ -161,6 +161,9 @@ class History:
             self.clock.now += 1
             self.last_run = self._run()
             self.clock.run_out()
+            if invariants.takes_one_more_run(self):
+                self.last_run = self._run()
+                self.clock.run_out()
             invariants.check_progress(self)
             if not (waiting := halts.waiting(self.ledger)):
                 break

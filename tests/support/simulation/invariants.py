@@ -13,6 +13,19 @@ def _last_reports(history):
     return {want: save for run, want, save in history.reports if run == history.last_run}
 
 
+def takes_one_more_run(history):
+    """Two rows of one patient were open together. The later save of one met the other's approved
+    save, which the run made only afterwards."""
+    last = _last_reports(history)
+    begun = {click.want.visit for click in history.app.clicks}
+    halted = {want.patient for want, save in last.items() if save.outcome == "HALTED"}
+    approved = {want.patient for want in _decided(history, "save-again")} - halted
+    return any(
+        save.outcome == "NOT_RUN" and want.visit in begun and want.patient in approved
+        for want, save in last.items()
+    )
+
+
 def check_progress(history):
     """Without faults a run ends, and each save is done, halted for a cause, or behind a halt."""
     last, closed = _last_reports(history), _decided(history, "give-up", "accept-unverified")
