@@ -26,7 +26,8 @@ def demo(*, no_wait: Switch = False) -> int:
 
     find_browser()
     console = Console(markup=False, highlight=False)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a shell's background job ignores SIGINT
+        signal.signal(stop, signal.default_int_handler)
     with ExitStack() as stack:
         clinic = stack.enter_context(Clinic())
         os.environ.update(clinic.env)
