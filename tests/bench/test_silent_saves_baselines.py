@@ -78,7 +78,7 @@ def test_a_baseline_is_a_whole_run_of_todays_set(agent, name):
 def test_the_program_meets_its_goals(name):
     run = baseline("program", name)
     assert run["bad_reported_success"] == run["readable_reported_failed"] == 0
-    assert run["clean_done"] >= run["clean_saves"] - run["crashed"]
+    assert run["clean_done"] == run["clean_saves"]
     assert name not in ("prevention", "recovery") or run["wrong_writes"] == 0
 
 
