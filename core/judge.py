@@ -303,12 +303,28 @@ class _Case:
             return True
         if self.leniency.only is not None and finding.key not in self.leniency.only:
             return True
-        return effect.complete and any(_happened_under(other, finding) for other in others)
+        if not effect.complete:
+            return False
+        if finding.reason != "wrong_record":
+            return any(_happened_under(other, finding) for other in others)
+        # With our values it may be our copy. Without them, only its author speaks against us.
+        stray = finding.after
+        if stray is None or self.expectation.has_our_values(stray.fields):
+            return False
+        return any(_answers_for(other, finding.key, stray) for other in others)
+
+
+def _answers_for(other: Other, key: str, record: Record) -> bool:
+    """Whether a save that is still open will have this new record on its own account."""
+    if not other.open or other.baseline is None or other.baseline.of(key) is not None:
+        return False
+    theirs = other.expectation
+    return theirs.in_scope(record.fields) or theirs.has_our_values(record.fields)
 
 
 def _happened_under(other: Other, finding: Finding) -> bool:
     """Whether a later save saw the scope without this change, and is halted over it."""
-    if not other.halted_since or other.baseline is None or finding.reason == "wrong_record":
+    if not other.halted_since or other.baseline is None:
         return False
     seen = other.baseline.of(finding.key)
     if finding.before is None:

@@ -238,6 +238,23 @@ class TestOtherSaves:
         running = other(text="Rash", before=first, open=True)
         assert verdict(expecting(), BEFORE, after, running) == "REFUTED collateral"
 
+    @pytest.mark.parametrize(
+        "stray", [{"patient": "P3", "note": "Rash"}, {"patient": "P2", "note": "Ra"}]
+    )
+    def test_the_next_rows_misplaced_or_spoilt_record_is_on_its_own_account(self, stray):
+        check = expecting(written_by={"by": "robot"})
+        ours, stray = note(3, by="robot"), note(4, by="robot", **stray)
+        next_row = other("P2", "Rash", open=True)
+        assert verdict(check, BEFORE, [*BEFORE, ours, stray], next_row) == "CONFIRMED"
+        for after, neighbour in (
+            ([ours, stray], other("P2", "Rash")),  # finished, so nobody else will look at it
+            ([ours, stray], other("P2", "Rash", before=[*BEFORE, stray], open=True)),
+            ([ours, stray], other("P4", "Fever", open=True)),
+            ([ours, stray | {"note": "Cough"}], next_row),
+            ([stray], next_row),  # it may be ours, so saving again must not be offered
+        ):
+            assert verdict(check, BEFORE, [*BEFORE, *after], neighbour) == "REFUTED wrong_record"
+
 
 class TestReviews:
     def test_an_acknowledgement_covers_that_change_and_no_later_one(self):
