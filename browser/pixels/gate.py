@@ -21,6 +21,10 @@ _WHAT_WOULD_HELP = (
     "OCR cannot tell the id from others that look the same. Check a second field too, "
     "or give `id_patterns`, `known_ids` or `clipboard` under `pixels`"
 )
+_NOT_SHOWN_TO_BE_ALONE = (
+    "`known_ids` has another id that looks the same, lacks this one, or cannot be read. "
+    "`clipboard` under `pixels` would tell such ids apart"
+)
 
 
 def _values(check: Identity) -> list[str]:
@@ -32,10 +36,10 @@ class Gate:
         self._finder = finder
         self._settings = settings
         self._read_ids = read_ids
-        self._without_twins: set[str] = set()
+        self._every_id: Sequence[str] = ()
 
     def forget(self) -> None:
-        self._without_twins = set()
+        self._every_id = ()
 
     async def look(
         self, view: View, checks: Sequence[Identity]
@@ -71,18 +75,35 @@ class Gate:
         return Evidence(f"{target.describe()}, by OCR", expected, seen), seal, phrases
 
     async def _doubtful(self, values: Sequence[str]) -> str | None:
-        value = proof.doubtful(values, self._settings.id_patterns)
-        if value is None or value in self._without_twins:
+        """The id that is left for the clipboard to prove.
+
+        Twins may share a second value too, so a stronger proof is used wherever one is declared.
+        """
+        patterns = self._settings.id_patterns
+        alone = proof.doubtful(values, patterns)
+        ids = [alone] if alone else proof.confusable(values, patterns)
+        if not ids:
             return None
-        if self._read_ids and proof.has_no_twin(value, await self._read_ids()):
-            self._without_twins.add(value)
-            return None
-        return value
+        if self._read_ids is None:
+            # A double click selects one word, and only a part of a date.
+            words = (value for value in ids if self._settings.clipboard and value.isalnum())
+            return alone or next(words, None)
+        self._every_id = self._every_id or await self._read_ids()
+        for value in ids:
+            alike = proof.look_alikes(value, self._every_id)
+            # What the list lacks is no id, unless it stands alone or the list is unreadable.
+            if alike != {value} and (alike or alone or not self._every_id):
+                return value
+        return None
+
+    def _unproven(self, value: str, phrases: Sequence[Phrase]) -> IdentityMismatch:
+        summary = _NOT_SHOWN_TO_BE_ALONE if self._read_ids else _WHAT_WOULD_HELP
+        return IdentityMismatch(summary, value, [identity.display(texts(phrases))])
 
     async def prove_row(self, values: Sequence[str], row: Sequence[Phrase]) -> None:
         # A double click on a row opens it, so the clipboard's proof has to wait for the gate.
         if not self._settings.clipboard and (value := await self._doubtful(values)):
-            raise IdentityMismatch(_WHAT_WOULD_HELP, value, [identity.display(texts(row))])
+            raise self._unproven(value, row)
 
     async def prove(
         self, screen: Screen, checks: Sequence[Identity], phrases: Sequence[Phrase]
@@ -97,7 +118,7 @@ class Gate:
             return []
         phrase = next((phrase for phrase in phrases if value in phrase.text), None)
         if phrase is None or not self._settings.clipboard:
-            raise IdentityMismatch(_WHAT_WOULD_HELP, value, [identity.display(texts(phrases))])
+            raise self._unproven(value, phrases)
         middle = (phrase.text.index(value) + len(value) / 2) / len(phrase.text)
         await screen.point_at(phrase.box.left + middle * phrase.box.width, phrase.box.centre[1])
         await screen.click(2)

@@ -69,10 +69,21 @@ def doubtful(values: Sequence[str], patterns: Sequence[str]) -> str | None:
     if len(distinct) != 1:
         return None
     (value,) = distinct
-    has_twins = identity.is_id(value) and any(char in _GROUP for char in value)
-    return value if has_twins and not _ruled_out(value, patterns) else None
+    return value if _could_have_a_twin(value, patterns) else None
 
 
-def has_no_twin(value: str, every_id: Sequence[str]) -> bool:
-    """The id itself must be there: an empty list shows nothing."""
-    return {known for known in every_id if fold(known) == fold(value)} == {value}
+def _could_have_a_twin(value: str, patterns: Sequence[str]) -> bool:
+    alike = identity.is_id(value) and any(char in _GROUP for char in value)
+    return alike and not _ruled_out(value, patterns)
+
+
+def confusable(values: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The words among several values that could be ids with a twin. A date is one of them."""
+    words = (word.strip("#,:;()[]") for value in values for word in identity.normal(value).split())
+    return [word for word in dict.fromkeys(words) if _could_have_a_twin(word, patterns)]
+
+
+def look_alikes(value: str, every_id: Sequence[str]) -> set[str]:
+    """The ids that OCR could read as this one, itself among them."""
+    folded = fold(value)
+    return {known for known in every_id if fold(known) == folded}

@@ -5,6 +5,7 @@ surface: pixels
 pixels:
   remote_url: http://127.0.0.1:8765
   regions: {"#banner": [0, 0.19, 1, 0.3]}
+  id_patterns: ["[A-Z][0-9]{5}"]
 inputs: [visit, mrn, patient, note]
 once_per: $visit
 sign_in:

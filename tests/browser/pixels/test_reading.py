@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 from support.pages import do, identity, save, target
 
@@ -7,6 +9,7 @@ from prefect_readback.bench.identity import rendered, score
 from prefect_readback.browser.options import SurfaceOptions
 from prefect_readback.browser.pixels import proof
 from prefect_readback.browser.pixels.fields import reads_as
+from prefect_readback.browser.pixels.gate import Gate
 from prefect_readback.browser.pixels.ocr import Phrase
 from prefect_readback.browser.pixels.picture import Box, Picture, decode
 from prefect_readback.browser.pixels.screen import View
@@ -26,9 +29,32 @@ async def test_an_id_alone_proves_nothing_unless_its_twins_are_ruled_out():
     assert proof.doubtful(["A01234"], ["B[0-9]{5}"]) == "A01234"
     assert proof.doubtful(["A01234"], ["[A-Z][0-9]{5}"]) is None
     assert proof.doubtful(["A01234", "Belford, Phil"], []) is None
-    assert proof.has_no_twin("A01234", ["A01234", "A01243"])
-    assert not proof.has_no_twin("A01234", ["A01234", "AO1234"])
-    assert not proof.has_no_twin("A01234", [])
+
+
+@pytest.mark.parametrize(
+    ("values", "known", "proven"),
+    [
+        (["A01234"], None, False),
+        (["A01234"], ["A01234", "A01243"], True),
+        (["A01234"], ["A01234", "AO1234"], False),
+        (["A01234"], ["A01243"], False),
+        (["A01234"], [], False),
+        (["A01234", "Belford, Phil"], None, True),
+        (["A01234", "Belford, Phil", "1980-01-05"], ["A01234"], True),
+        (["A01234", "Belford, Phil"], ["A01234", "AO1234"], False),
+        (["Belford, Phil (#A01234)"], ["A01234", "AO1234"], False),
+        (["A01234", "Belford, Phil"], ["AO1234"], False),
+        (["A01234", "Belford, Phil"], [], False),
+    ],
+)
+async def test_known_ids_are_asked_also_beside_a_second_value(values, known, proven, tmp_path):
+    async def read_ids():
+        return known
+
+    settings = PixelSettings()
+    gate = Gate(Finder(settings, tmp_path), settings, None if known is None else read_ids)
+    with nullcontext() if proven else pytest.raises(IdentityMismatch):
+        await gate.prove_row(values, ())
 
 
 async def test_a_look_alike_reading_can_halt_and_never_accept():
@@ -110,7 +136,7 @@ async def test_the_gate_holds_until_the_click_on_a_canvas(host, site, tmp_path):
 
     options = SurfaceOptions(site.url, 60)
     async with PixelSurface(host, options, settings, tmp_path, read_ids) as surface:
-        with pytest.raises(IdentityMismatch, match="OCR cannot tell"):
+        with pytest.raises(IdentityMismatch, match="another id that looks the same"):
             await surface.gate(identity(**banner))
         ids.pop()
         assert (await save(surface, identity=banner, seconds=-1)).dropped

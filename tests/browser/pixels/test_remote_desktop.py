@@ -69,7 +69,7 @@ async def test_fields_the_clipboard_and_a_long_list_at_150_percent(host, site, t
             _, copied = await surface.gate(identity(css="banner", shows="AO1234"))
             assert (copied.place, copied.observed) == ("clipboard", "AO1234")
             with pytest.raises(IdentityMismatch):
-                await surface.gate(identity(css="banner", shows="A01234"))
+                await surface.gate(identity(css="banner", shows=["A01234", "Patient"]))
             assert not await surface.visible(target(text="B113"))
             await do(surface, {"click": {"button": "Open", "in_row": ["B112", "Lee, Ann"]}})
             with pytest.raises(IdentityMismatch, match="2 rows"):
