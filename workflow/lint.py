@@ -111,6 +111,15 @@ def _about_steps(
     if workflow.sign_in and not workflow.signed_in:
         message = "without `signed_in`, a session that has ended is not noticed before a step fails"
         yield "warning", "no-signed-in", ("sign_in",), message
+    pixels = workflow.pixels
+    if workflow.surface == "pixels" and not (
+        pixels.id_patterns or pixels.known_ids or pixels.clipboard
+    ):
+        message = (
+            "OCR cannot tell AO1234 from A01234, so two records with one name and such ids "
+            "would pass for each other. Give `pixels` an `id_patterns`, `known_ids` or `clipboard`"
+        )
+        yield "warning", "look-alike-ids", ("surface",), message
     once_per = set(workflow.once_per_names)
     whose = names_used([step.save.identity for step in workflow.saves if step.save])
     if len(once_per) > 1 and (entered := workflow.inputs.keys() - whose) and entered <= once_per:

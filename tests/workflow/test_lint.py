@@ -39,6 +39,11 @@ def test_a_sound_workflow_has_no_finding_and_shows_its_guards(lint):
         (NOTE + "        already: {type: Triage}\n", WHERE, "already-is-fixed"),
         (edited(PROTECTED, "per: $visit", "per: [$visit, $note]"), WHERE, "once-per-is-all"),
         (
+            PROTECTED + "surface: pixels\npixels: {regions: {'#banner': [0, 0, 1, 1]}}\n",
+            WHERE,
+            "look-alike-ids",
+        ),
+        (
             edited(PROTECTED, "  - id:", "  - click: {button: Submit order}\n  - id:"),
             WHERE,
             "unmarked-save",
