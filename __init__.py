@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .core.errors import Refused, StepFailed
+    from .core.errors import ReadbackError
     from .flows.script import NotVerified, lookup, signing_in, step, verified_save
     from .flows.spelling import changes_by, creates, deletes, new_record, shows, updates
     from .tasks.results import SaveResult
@@ -12,9 +12,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "NotVerified",
-    "Refused",
+    "ReadbackError",
     "SaveResult",
-    "StepFailed",
     "VerifyRun",
     "changes_by",
     "creates",
@@ -29,8 +28,9 @@ __all__ = [
 ]
 
 # Loaded on first use, so that the commands which need no Prefect do not import it.
+# Only the names in `__all__` are public.
 _HOMES = {
-    "core.errors": ("Refused", "StepFailed"),
+    "core.errors": ("ReadbackError", "Refused"),
     "flows.script": ("NotVerified", "lookup", "signing_in", "step", "verified_save"),
     "flows.spelling": ("changes_by", "creates", "deletes", "new_record", "shows", "updates"),
     "tasks.results": ("SaveResult",),

@@ -15,8 +15,6 @@ from prefect import flow
 from prefect.runtime import flow_run
 from prefect_readback import (
     NotVerified,
-    Refused,
-    StepFailed,
     creates,
     new_record,
     shows,
@@ -25,6 +23,7 @@ from prefect_readback import (
 )
 from prefect_readback.browser.host import BrowserHost
 from prefect_readback.core.decisions import Decision
+from prefect_readback.core.errors import Refused, StepFailed
 from prefect_readback.ledger import halts
 from prefect_readback.ledger.database import Ledger
 from prefect_readback.tasks.lockout import SignInFailed
