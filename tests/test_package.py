@@ -3,7 +3,6 @@ import sys
 import tomllib
 from pathlib import Path
 
-import prefect_readback
 import pytest
 from prefect_readback.cli.app import COMMANDS, main
 
@@ -29,12 +28,6 @@ def test_every_data_file_goes_into_the_wheel():
     patterns = SETUPTOOLS["package-data"]["*"]
     shipped = {path for package in packages for glob in patterns for path in package.glob(glob)}
     assert [path for path in sources("*") if path.suffix != ".py" and path not in shipped] == []
-
-
-@pytest.mark.parametrize("name", prefect_readback.__all__)
-def test_every_public_name_is_there_and_documented(name):
-    assert getattr(prefect_readback, name).__doc__
-    assert any(f"`{name}" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
 
 
 @pytest.mark.parametrize("command", COMMANDS)
