@@ -7,6 +7,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from ..core.errors import ReadbackError, Refused
+from .start_up import BRIEF_COMMANDS, shorten_start_up
 
 # name: (module and attribute, help). Only the command that is called gets imported.
 COMMANDS: dict[str, tuple[str, str]] = {
@@ -17,7 +18,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "resolve": ("halts:resolve", "Decide a halt from the terminal."),
     "recheck": ("recheck:recheck", "Read earlier saves again."),
     "report": ("report:report", "Write the receipts as HTML and CSV."),
-    "purge": ("report:purge", "Drop old values and screenshots from the ledger."),
+    "purge": ("purge:purge", "Drop old values and screenshots from the ledger."),
     "serve": ("serve:serve", "Run workflows unattended on this machine."),
     "deploy": ("serve:deploy", "Deploy workflows to a Prefect work pool."),
     "doctor": ("doctor:doctor", "Check the browser, sign-in, sources, ledger and Prefect."),
@@ -63,7 +64,10 @@ def _app(called: str | None) -> App:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit code."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        if arguments and arguments[0] in BRIEF_COMMANDS:
+            shorten_start_up()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name must not crash a terminal that lacks é
             stream.reconfigure(errors="backslashreplace", line_buffering=True)

@@ -17,7 +17,6 @@ class Model(BaseModel):
         populate_by_name=True,
         defer_build=True,
         hide_input_in_errors=True,
-        use_attribute_docstrings=True,
     )
 
 

@@ -3,15 +3,18 @@
 `python -m prefect_readback.workflow.schemas FOLDER` writes them.
 """
 
+import ast
+import inspect
 import json
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
-from ..core.model import as_many
+from ..core.model import Model, as_many
 from ..core.steps import Press
 from ..verifiers import KINDS, source_class
 from ..verifiers.screens import Cell
@@ -62,7 +65,10 @@ class _AsWritten(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         result = super().model_schema(schema)
         model = schema["cls"]
-        for field in model.model_fields.values():
+        described = _descriptions(model)
+        for name, field in model.model_fields.items():
+            if described[name] and (part := result["properties"].get(field.alias or name)):
+                part["description"] = described[name]
             if isinstance(field.validation_alias, AliasChoices):
                 first, *others = map(str, field.validation_alias.choices)
                 result["properties"] |= dict.fromkeys(others, result["properties"][first])
@@ -70,6 +76,19 @@ class _AsWritten(GenerateJsonSchema):
         if model in (Press, InputSpec, Cell):
             result["type"] = ["object", "string", "null"]
         return result
+
+
+def _descriptions(model: type[Model]) -> dict[str, str | None]:
+    """The docstring below each field. Pydantic can find these, but would at every start."""
+    found: dict[str, str | None] = {}
+    for owner in (owner for owner in reversed(model.__mro__) if issubclass(owner, Model)):
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        assert isinstance(definition, ast.ClassDef)
+        for line, below in pairwise([*definition.body, None]):
+            if isinstance(line, ast.AnnAssign):
+                text = ast.literal_eval(below.value) if isinstance(below, ast.Expr) else None
+                found[ast.unparse(line.target)] = text and inspect.cleandoc(text)
+    return found
 
 
 def _schema(root: type[BaseModel], *others: type[BaseModel]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from prefect_readback.cli.app import main
 from prefect_readback.core.errors import Refused
 from prefect_readback.workflow.verify_run import NoBaseline
 from support.sources import CREATES, INPUTS, UPDATES, said, save, verify_run, workflow_text
+from support.stub import Stub
 from support.systems import DocumentSystem, MailSystem, SqliteSystem, earlier_notes, note
 
 OURS, THEIRS = BEFORE = earlier_notes()
@@ -60,14 +61,18 @@ def test_exit_codes_and_json(call, system):
     assert (code, answer["verdict"], answer["reason"]) == (3, "INDETERMINATE", "unreadable")
 
 
-def test_neither_prefect_nor_a_browser_is_loaded(call):
-    code = (
-        "import sys; from prefect_readback.cli.app import main; main(sys.argv[1:]);"
-        "print({'prefect', 'playwright'} & sys.modules.keys())"
-    )
-    out = subprocess.check_output([sys.executable, "-c", code, *call.arguments("begin")], text=True)
-    assert out.splitlines()[-1] == "set()"
-    assert "Make the save" in out
+def test_the_command_imports_nothing_heavy(call, tmp_path):
+    heavy = {"prefect", "playwright", "sqlalchemy", "openpyxl", "rich", "click", "pygments"}
+    code = "import sys; from prefect_readback.cli.app import main; main(); print(*sys.modules)"
+    with Stub(BEFORE) as stub:
+        effects = {"kind": "rest", "base_url": stub.url, "settle": 0}
+        (tmp_path / "deployment.yaml").write_text(json.dumps({"effects": effects}))
+        for part, words in (("begin", "Make the save"), ("check", "CONFIRMED")):
+            command = [sys.executable, "-c", code, *call.arguments(part)]
+            out = subprocess.check_output(command, text=True)
+            assert words in out
+            assert not heavy.intersection(out.splitlines()[-1].split())
+            stub.answer = [*BEFORE, note(3)]
 
 
 def test_the_baseline_holds_no_value_and_is_private(call, system, tmp_path):
