@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import Problem, Refused
-from ..core.snapshots import field_of
 from . import table as limits
 from .delimited import read_delimited
 from .json_rows import json_objects, read_json
@@ -46,20 +45,21 @@ def read_records(
     wanted: Sequence[str] = (),
     encoding: str | None = None,
     sheet: str | None = None,
-    key: str | None = None,
 ) -> list[dict[str, Any]]:
-    """Every row of a file as a record, or `Refused` if any may be incomplete.
-
-    `key` is the dotted name under which a JSON object holds its list of records.
-    """
+    """Every row of a file as a record, or `Refused` if any may be incomplete."""
     file, content = str(path), _content(path, encoding)
     if isinstance(content, str) and _is_json(path, content):
-        objects = [item for _, item in json_objects(content, file)]
-        return objects if key is None else [r for item in objects for r in _under(item, key, file)]
+        return [item for _, item in json_objects(content, file)]
     table = _grid(content, file, wanted, sheet, None)
     short = [Problem("this row has fewer cells than the header", file, n) for n in table.short]
     if problems := [*table.misshapen, *short]:
         raise Refused(problems[:10])
+    # A line such as "Export failed" must not pass for the header of a report with no rows.
+    if missing := [name for name in wanted if not table.find(name)]:
+        raise Refused(Problem(f'it has no column "{missing[0]}"', file, table.header_line))
+    if not (wanted or table.rows) and sum(map(bool, table.header)) < 2:
+        cause = "it holds one cell. If that is the whole header, name it in `columns`"
+        raise Refused(Problem(cause, file, table.header_line))
     names = list(table.header)
     for name in wanted:
         for at in table.find(name) if name not in names else ():
@@ -96,13 +96,6 @@ def _grid(
     from .xlsx import read_xlsx
 
     return read_xlsx(content, file, wanted, sheet)
-
-
-def _under(item: dict[str, Any], key: str, file: str) -> list[dict[str, Any]]:
-    records = field_of(item, key)
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise Refused(Problem(f"it has no list of objects under `{key}`", file))
-    return records
 
 
 def _value(cell: str) -> Any:

@@ -149,7 +149,8 @@ class GraphQl(HttpSource):
         return {name: value for name, value in given.items() if name != self.cursor_variable}
 
     def widened(self, wide: Mapping[str, Any]) -> dict[str, Any]:
-        keys = super().widened(wide)
+        # One record may not exist. Null for the list of all scopes is a failure.
+        keys = super().widened({"null_is_absent": False, **wide})
         if "graphql_query" in wide and "graphql_variables" not in wide:
             declared = operation(self._one_query(str(wide["graphql_query"]))).types
             inherited = self.graphql_variables.items()

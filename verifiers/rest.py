@@ -1,7 +1,7 @@
 """The `rest` kind: a JSON API that is read with GET."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -104,6 +104,11 @@ class Rest(HttpSource):
         if not path or path.startswith("?"):
             return base + path
         return f"{base.rstrip('/')}/{path.lstrip('/')}"
+
+    def widened(self, wide: Mapping[str, Any]) -> dict[str, Any]:
+        # A 404 for the list of all scopes is a wrong address, unless `wide` says otherwise.
+        no_content = [status for status in self.absent_status if status == 204]
+        return super().widened({"absent_status": no_content, **wide})
 
     def templates(self) -> Iterable[str]:
         return [self.path, re.sub(rf"\$\{{{ITEM}\.[^}}]*\}}", "", self.each_path or "")]

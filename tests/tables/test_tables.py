@@ -127,9 +127,7 @@ def test_records_keep_their_types_but_an_id_is_text(read):
         3,
         date(2026, 1, 2),
     ]
-    assert read('{"data": {"rows": [{"sum": 0.10}]}}', key="data.rows") == [
-        {"sum": Decimal("0.10")}
-    ]
+    assert read('{"sum": 0.10}') == [{"sum": Decimal("0.10")}]
 
 
 @pytest.mark.parametrize("name", ["plain", "json lines", "workbook"])

@@ -135,6 +135,9 @@ def test_reports_as_they_are_saved(scan, name, content, settings):
         ("Belford.csv", 'mrn,note\nP1,"Belford has'),
         ("Belford.json", '[{"note": "Belford"}'),
         ("Belford.json", '{"rows": [{"note": "Belford"}], "total": 2}'),
+        ("Belford.json", '{"rows": [{"note": "Belford"}], "next_cursor": "c2"}'),
+        ("Belford.json", '{"rows": [{"note": "Belford"}], "meta": {"total_pages": 2}}'),
+        ("Belford.csv", "The export for Belford failed.\n"),
         ("Belford.xlsx", b"PK\x03\x04Belford"),
     ],
 )
@@ -142,6 +145,19 @@ def test_a_partial_report_is_unreadable_and_stays_nameless(scan, name, content):
     text = cause(scan("file", {name: content}))
     assert "Belford" not in text
     assert "failed with" not in text
+
+
+def test_a_report_must_have_its_columns_and_may_have_no_rows(scan):
+    named = {"columns": ["mrn", "note"]}
+    assert 'no column "mrn"' in cause(scan("file", {"r.csv": "Error, try later\n"}, **named))
+    assert 'no column "note"' in cause(scan("file", {"r.csv": "mrn,day\nP1,3\n"}, **named))
+    assert ids(scan("file", {"r.csv": "MRN,Note\n"}, **named)) == []
+    assert ids(scan("file", {"r.csv": "mrn,note\n"})) == []
+    assert ids(scan("file", {"r.csv": "mrn\n"}, columns="mrn")) == []
+
+
+def test_advice_about_a_report_names_a_key_and_no_flag(scan):
+    assert "with `encoding`" in cause(scan("file", {"r.csv": b"mrn,note\n1,S\xf6hne\n"}))
 
 
 def test_a_named_report_must_be_there_and_a_drop_may_be_empty(scan):

@@ -90,6 +90,21 @@ def test_answers_that_may_be_a_part(ask, notes, query):
     assert "failed with" not in cause(ask(notes, query))
 
 
+@pytest.mark.parametrize(
+    "sign", [{"truncated": True}, {"count": 3}, {"totalPages": 2}, {"nextToken": "/w8+cA=="}]
+)
+def test_any_sign_of_more_counts_even_on_a_short_page(ask, sign):
+    query = "{ notes(limit: 5) { items { id } } }"
+    assert "failed with" not in cause(ask({"items": TWO, **sign}, query, "notes.items"))
+    whole = {"truncated": False, "count": 2, "totalPages": 1, "nextToken": None}
+    assert ids(ask({"items": TWO, **whole}, query, "notes.items")) == ["1", "2"]
+
+
+def test_null_for_the_wide_query_is_a_failure(ask):
+    wide = {"graphql_query": "{ notes: changed { id } }"}
+    assert "`wide`" in cause(ask(None, null_is_absent=True, wide=wide))
+
+
 def test_null_can_be_declared_to_mean_no_such_record(ask):
     assert ask(None, null_is_absent=True).answered
 

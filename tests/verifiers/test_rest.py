@@ -368,3 +368,12 @@ def test_an_update_by_a_short_name_still_guards_its_neighbours(stub, path, mail,
     source = {"kind": "rest", "base_url": stub.url, "field_paths": {"note": path}}
     change = lambda: setattr(stub, "answer", patient("Dry cough.", mail))  # noqa: E731
     assert verdict(source, change, UPDATES) == expected
+
+
+def test_a_wide_query_that_is_not_found_has_not_seen_that_nothing_changed(get):
+    def answer(asked):
+        return THREE if asked.path == "/notes" else Reply(status=404)
+
+    wide = {"records_path": "/misspelt"}
+    assert "in the `wide` query" in cause(get(answer, absent_status=404, wide=wide))
+    assert ids(get(answer, wide=wide | {"absent_status": 404})) == ["1", "2", "3"]

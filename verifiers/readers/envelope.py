@@ -130,6 +130,13 @@ class Signs:
         elif number is not None:
             self._number(name, word, number)
 
+    def short_of(self, records: int, pages: int) -> bool:
+        """Whether anything says that these records, on so many pages, are not all."""
+        counted = max(self.total or 0, self.count or 0)
+        if self.cut or self.more or counted > records or (records and (self.pages or 0) > pages):
+            return True
+        return bool(self.link or self.onward) and not (self.no_more or self.total == records)
+
     def _flag(self, name: str, more: bool) -> None:
         self.more = name if more else self.more
         self.no_more = self.no_more or not more

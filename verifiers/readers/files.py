@@ -21,7 +21,9 @@ from .wrapping import unwrap
 def _problem(error: Refused) -> Malformed:
     """The line and the cause, without the file's name."""
     first = error.problems[0]
-    return Malformed(f"line {first.line}: {first.message}" if first.line else first.message)
+    # What is a flag for a worklist is a key for a source.
+    cause = re.sub(r"--(sheet|encoding)", r"`\1`", first.message)
+    return Malformed(f"line {first.line}: {cause}" if first.line else cause)
 
 
 def _text(file: Listed, encoding: str | None) -> str:
@@ -72,7 +74,7 @@ def _json_report(query: File, text: str) -> Rows:
     rows, around = unwrap(_json(text), query.records_key, query.id_field)
     signs = envelope.Signs()
     envelope.read_body(signs, around)
-    if signs.cut or signs.more or signs.link or max(signs.total or 0, signs.count or 0) > len(rows):
+    if signs.link or signs.short_of(len(rows), pages=1):
         raise CannotRead("a report says that there are more records than it holds")
     return rows
 

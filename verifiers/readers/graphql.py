@@ -42,11 +42,13 @@ class GraphQlReader(HttpReader[GraphQl]):
             signs = envelope.Signs()
             around = enclosing(body, path)
             envelope.read_body(signs, around)
+            if signs.cut:
+                raise CannotRead(f"the answer says that it is not whole (`{signs.cut}`)")
             if signs.total is not None:
                 total = max(total or 0, signs.total)
             if cursor is None and field_of(around[-1], "pageInfo.hasPreviousPage") is True:
                 raise CannotRead("the query does not start at the first record")
-            if not (signs.more or (signs.onward and not signs.no_more)):
+            if not (signs.more or ((signs.onward or signs.link) and not signs.no_more)):
                 break
             cursor = _cursor(signs, found)
             if query.cursor_variable is None or cursor is None:
@@ -56,6 +58,8 @@ class GraphQlReader(HttpReader[GraphQl]):
                 )
             variables = {**variables, query.cursor_variable: cursor}
         require_total(total, len(collector.records))
+        if signs.short_of(len(collector.records), trail.pages):
+            raise CannotRead("the answer says that there are more records than it gives")
         if total is None and not (signs.no_more or signs.no_next):
             _require_short_page(query, path, variables, found)
         return collector.records

@@ -314,6 +314,10 @@ class Trail:
         self._most = most
         self._seen: set[str] = set()
 
+    @property
+    def pages(self) -> int:
+        return len(self._seen)
+
     def visit(self, place: object) -> None:
         if str(place) in self._seen:
             raise CannotRead("the next page is one that was already read, so the pages never end")
