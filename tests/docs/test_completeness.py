@@ -75,7 +75,9 @@ def test_each_flag_is_on_the_page_that_the_index_names():
 
 
 def test_the_index_has_every_environment_variable():
-    used = {n for path in product_sources() for n in re.findall(r"READBACK_\w+", path.read_text())}
+    used = {
+        n for path in product_sources() for n in re.findall(r"\bREADBACK_\w+", path.read_text())
+    }
     assert {name for name in spans(INDEX) if name.startswith("READBACK_")} == used
 
 
