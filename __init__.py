@@ -30,7 +30,7 @@ __all__ = [
 # Loaded on first use, so that the commands which need no Prefect do not import it.
 # Only the names in `__all__` are public.
 _HOMES = {
-    "core.errors": ("ReadbackError", "Refused"),
+    "core.errors": ("ReadbackError",),
     "flows.script": ("NotVerified", "lookup", "signing_in", "step", "verified_save"),
     "flows.spelling": ("changes_by", "creates", "deletes", "new_record", "shows", "updates"),
     "tasks.results": ("SaveResult",),

@@ -1,5 +1,5 @@
 import pytest
-from prefect_readback import Refused
+from prefect_readback.core.errors import Refused
 from support.jobs import endings, told
 
 
