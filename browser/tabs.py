@@ -78,7 +78,7 @@ class Tabs:
         self._adopt(page)
         self.listen(self.context, "request", self._on_request)
         self.listen(self.context, "response", self.activity.answered)
-        self.listen(self.context, "requestfinished", self.activity.ended)
+        self.listen(self.context, "requestfinished", self.activity.finished)
         self.listen(self.context, "requestfailed", self.activity.ended)
 
     def listen(self, source: Any, event: str, listener: Callable[..., Any]) -> None:

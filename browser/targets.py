@@ -166,13 +166,6 @@ async def frame_of(page: Page, selectors: Sequence[str]) -> Frame:
     return frame
 
 
-async def visible_text(locator: Locator) -> list[list[str] | None]:
-    """The blocks of text of each element that a locator finds, or None for a hidden one."""
-    handles = await locator.element_handles()
-    frame = await handles[0].owner_frame() if handles else None
-    return await call(frame, "blocks", None, handles) if frame else []
-
-
 def relied_on(values: Sequence[str], blocks: Sequence[str], target: Target) -> list[str] | None:
     """The blocks in which the values stand whole, or None if they do not."""
     spans = identity.locate(values, blocks, target.compare)

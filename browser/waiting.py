@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from time import monotonic
@@ -19,6 +20,7 @@ T = TypeVar("T")
 SHORT_TIMER = 1.5
 REST_LIMIT = 5.0
 STILL_FOR = 0.8
+_SLOW_TO_BE_A_LONG_POLL = 2
 _TIME_TO_DRAW_A_REPLY = 0.03
 _COMES_WITH_ITS_HEADERS = 16_000  # bytes
 _TIME_FOR_A_LONG_REPLY = 1.0
@@ -96,19 +98,25 @@ class Activity:
     """What the page is busy with: its requests, and what its frames last said of themselves."""
 
     def __init__(self) -> None:
-        self._awaited: set[Request] = set()
-        self._endless: set[str] = set()
+        self._awaited: dict[Request, float] = {}
+        self._outlasted: set[Request] = set()
+        self._slow_in_a_row: Counter[str] = Counter()
         self._replied_at = 0.0
         self._pulses: list[dict[str, Any]] = []
 
     def began(self, request: Request) -> None:
         if request.resource_type in _AWAITED:
-            self._awaited.add(request)
+            self._awaited[request] = monotonic()
+
+    def finished(self, request: Request) -> None:
+        if monotonic() - self._awaited.get(request, 0) < REST_LIMIT:
+            del self._slow_in_a_row[_kind(request)]
+        self.ended(request)
 
     def ended(self, request: Request) -> None:
-        if request in self._awaited and request.resource_type != "document":
+        if self._awaited.pop(request, None) and request.resource_type != "document":
             self._replied_at = monotonic()
-        self._awaited.discard(request)
+        self._outlasted.discard(request)
 
     def answered(self, reply: Response) -> None:
         """Chromium may never report the end of a reply that the page does not read."""
@@ -116,19 +124,26 @@ class Activity:
             length = reply.headers.get("content-length", "")
             short = length.isdecimal() and int(length) <= _COMES_WITH_ITS_HEADERS
             delay = 0 if short else _TIME_FOR_A_LONG_REPLY
-            asyncio.get_running_loop().call_later(delay, self.ended, reply.request)
+            asyncio.get_running_loop().call_later(delay, self.finished, reply.request)
 
     def forget(self) -> None:
         self._awaited.clear()
+        self._outlasted.clear()
 
     def note(self, pulse: dict[str, Any]) -> None:
         self._pulses.append(pulse)
 
     def _at_rest(self, began: float, waited: float) -> bool:
-        awaited = {_path(request) for request in self._awaited} - self._endless
+        # A long poll never ends, and should not cost this wait on every page. But one slow reply
+        # says nothing of the next, and a prompt one shows that its address is no long poll.
+        awaited = {
+            request
+            for request in self._awaited.keys() - self._outlasted
+            if self._slow_in_a_row[_kind(request)] < _SLOW_TO_BE_A_LONG_POLL
+        }
         if waited >= REST_LIMIT:
-            # A long poll never ends, and should cost this wait only once.
-            self._endless |= awaited
+            self._outlasted |= awaited
+            self._slow_in_a_row.update({_kind(request) for request in awaited})
             return True
         if awaited or self._replied_at > began - _TIME_TO_DRAW_A_REPLY:
             return False
@@ -180,5 +195,6 @@ class Activity:
             pause = min(pause * 1.5, 0.1)
 
 
-def _path(request: Request) -> str:
-    return request.url.partition("?")[0]
+def _kind(request: Request) -> str:
+    """A request less the values of its query."""
+    return f"{request.method} {re.sub('=[^&]*', '', request.url)}"

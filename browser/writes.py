@@ -173,7 +173,12 @@ class Writes:
         return fits(request, self._options.drafts + self._options.searches, self._options)
 
     def _is_unguarded(self, request: Request) -> bool:
-        return self._could_write(request) and not (self.signing_in or self._declared(request))
+        if not self._could_write(request) or self.signing_in or self._declared(request):
+            return False
+        # A beacon to a third party is analytics.
+        return request.resource_type != "ping" or origin(request.url) in self._origins(
+            *self._shown()
+        )
 
     @property
     def _blocking(self) -> bool:

@@ -118,7 +118,7 @@ const api = {
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
   },
 
-  // The visible text of elements that Playwright found.
+  // The visible text of elements, for the recorder.
   blocks: (_, given) => given.map((el) => (shown(el) ? blocksOf(el) : null)),
 };
 

@@ -2,7 +2,6 @@ import time
 
 import pytest
 from prefect_readback.browser import waiting
-from prefect_readback.browser.targets import visible_text
 from prefect_readback.core.errors import FieldMismatch, IdentityMismatch
 from support.pages import do, identity, save, target
 
@@ -111,7 +110,8 @@ async def test_only_visible_text_counts_and_edges_are_kept(show):
     }
     style = "<style>.dot::after { content: ' · ' }</style>"
     surface = await show(style + "".join(f"<section>{case}</section>" for case in cases))
-    assert await visible_text(surface.page.locator("section")) == list(cases.values())
+    texts = await surface.texts_of(target(css="section"))
+    assert [text.split("\n") for text in texts] == list(cases.values())
 
 
 async def test_each_kind_of_identity_check(show):

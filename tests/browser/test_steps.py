@@ -1,10 +1,12 @@
+import threading
 import time
 
 import pytest
+from prefect_readback.browser import waiting
 from prefect_readback.browser.dom import DomSurface, SurfaceOptions, located
 from prefect_readback.core.errors import BrowserGone, FieldMismatch, IdentityMismatch, StepFailed
 from prefect_readback.core.steps import Click, Fill, Identity, Step, Whenever
-from support.pages import do, target
+from support.pages import Site, do, target
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -308,3 +310,24 @@ async def test_a_callers_own_page_and_locators(host, site):
 )
 async def test_addresses_are_relative_to_the_application(base, url, address):
     assert SurfaceOptions(base).address(url) == address
+
+
+async def test_one_slow_reply_does_not_end_the_waiting_for_the_next(show, site, monkeypatch):
+    monkeypatch.setattr(waiting, "REST_LIMIT", 2.5)
+    arrives = threading.Event()
+    site.pages["/balance"] = lambda _: arrives.wait(30) and not time.sleep(0.4) and "250"
+    fetch = "fetch('/balance').then(r => r.text()).then(t => b.textContent = t)"
+    surface = await show(f"<p id=b>0</p><script>{fetch}</script>")
+    assert await surface.text_of(target(css="#b")) == "0"
+    arrives.set()
+    await do(surface, {"open": surface.page.url})
+    assert (await surface.text_of(target(css="#b"))).endswith("250")
+
+
+async def test_a_beacon_to_a_third_party_is_no_unguarded_write(show, site):
+    with Site() as analytics:
+        beacons = f"navigator.sendBeacon('{analytics.url}/seen'); navigator.sendBeacon('/seen')"
+        surface = await show(f'<button onclick="{beacons}">Go</button>')
+        async with surface.page.expect_response(f"{site.url}/seen"):
+            await do(surface, {"click": {"button": "Go"}})
+        assert surface.unguarded_writes == ("POST /seen",)
