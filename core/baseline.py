@@ -160,7 +160,9 @@ def usable(expectation: Expectation, reading: Reading) -> Reading:
     return reading
 
 
-def relevant(expectation: Expectation, snapshot: Snapshot) -> Iterator[Keyed]:
+def relevant(
+    expectation: Expectation, snapshot: Snapshot, also: Callable[[Record], bool] | None = None
+) -> Iterator[Keyed]:
     """The records of the scope, and those outside it that could be this save's doing."""
     fields_of = comparable(expectation)
     is_draft = expectation.fitting(expectation.drafts) if expectation.drafts else None
@@ -176,7 +178,7 @@ def relevant(expectation: Expectation, snapshot: Snapshot) -> Iterator[Keyed]:
                 matters = not wide
             else:
                 matters = everything or expectation.has_our_values(fields)
-                matters = matters or (by_us and by_us(fields))
+                matters = matters or (by_us and by_us(fields)) or (also and also(record))
             if not matters or (is_draft and is_draft(fields)):
                 continue
             content = repr(sorted(fields_of(record).items()))
@@ -197,8 +199,15 @@ def take_baseline(expectation: Expectation, reading: Reading) -> Baseline | Unre
         return snapshot
     items = list(relevant(expectation, snapshot))
     scope = [item for item in items if item.in_scope]
+    # Only a protected record is ever shown as it was. The others may be all that we ever wrote.
+    everything, has_our_values = expectation.protect == "all", expectation.has_our_values
     seen = {
-        key: Seen(digest, in_scope, expectation.has_our_values(record.fields), record)
+        key: Seen(
+            digest,
+            in_scope,
+            has_our_values(record.fields),
+            record if in_scope or everything else Record(record.id, {}),
+        )
         for key, digest, in_scope, record in items
     }
     baseline = Baseline(seen, "not_done", had_records=bool(snapshot.records or snapshot.wide))
@@ -226,24 +235,17 @@ def take_baseline(expectation: Expectation, reading: Reading) -> Baseline | Unre
 
 
 def _creation_found(expectation: Expectation, scope: list[Record]) -> tuple[Found, Record | None]:
-    if expectation.already:
-        fits = expectation.fitting(expectation.already)
-        if done := next((record for record in scope if fits(record.fields)), None):
-            return "done", done
+    fits_already = expectation.fitting(expectation.already) if expectation.already else None
+    earlier = [record for record in scope if fits_already(record.fields)] if fits_already else []
+    if earlier and not expectation.already_has_a_blank:
+        return "done", max(earlier, key=lambda record: expectation.is_wanted(record.fields))
     matched = fill_slots(expectation, scope)
     complete = len(matched) == len(expectation.records)
-    if expectation.marks is not None:
-        if complete and matched:
-            return "done", scope[matched[0]]
-        marked = [
-            expectation.fitting(
-                {name: wanted[name] for name in expectation.marks if name in wanted}
-            )
-            for wanted in expectation.records
-            if expectation.marks
-        ]
-        if matched or any(fits(record.fields) for fits in marked for record in scope):
-            return "conflict", None
+    if expectation.marks is not None and complete and matched:
+        return "done", scope[matched[0]]
+    marked = map(expectation.fitting, expectation.marks or ())
+    if earlier or any(fits(record.fields) for fits in marked for record in scope):
+        return "conflict", None
     return ("unknown" if complete and not expectation.already else "not_done"), None
 
 

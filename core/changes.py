@@ -1,11 +1,11 @@
 """What differs between a baseline and a later snapshot, less what other saves explain."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from .baseline import Baseline, Keyed, Seen, fill_slots, relevant
 from .checks import Expectation
-from .snapshots import Snapshot
+from .snapshots import Record, Snapshot
 from .verdicts import Other
 
 
@@ -23,7 +23,8 @@ class Changes:
 def differences(expectation: Expectation, baseline: Baseline, after: Snapshot) -> Changes:
     changes = Changes()
     present: set[str] = set()
-    for item in relevant(expectation, after):
+    moved = _moved_away(expectation, baseline) if expectation.kind == "deletes" else None
+    for item in relevant(expectation, after, moved):
         present.add(key := baseline.mask(item.key))
         seen = baseline.seen.get(key)
         if seen is None:
@@ -46,10 +47,15 @@ def differences(expectation: Expectation, baseline: Baseline, after: Snapshot) -
     return changes
 
 
-def is_wanted(expectation: Expectation, item: Keyed) -> bool:
-    """Whether the record would do as one of those that the save must create."""
-    fields = item.record.fields
-    return expectation.in_scope(fields) and any(fits(fields) for fits in expectation.slots)
+def _moved_away(expectation: Expectation, baseline: Baseline) -> Callable[[Record], bool]:
+    """A test for the target of a delete that has only gone to someone else's scope."""
+    whose = {
+        name: text for name, text in expectation.where.items() if name not in expectation.fixed
+    }
+    is_still_theirs = expectation.fitting(whose)
+    return lambda record: (
+        baseline.mask(f"id:{record.id}") == baseline.target and not is_still_theirs(record.fields)
+    )
 
 
 def without_others(
@@ -77,7 +83,7 @@ def without_others(
         target=changes.target,
         contested=any(
             item.key in taken
-            and is_wanted(expectation, item)
+            and expectation.is_wanted(item.record.fields)
             and not _made_later(owners.get(item.key))
             for item in changes.new
         ),
@@ -96,7 +102,9 @@ def _owns(owner: Other | None, expectation: Expectation, item: Keyed) -> bool:
         return False  # the key of a record with no id is only a position, and positions recur
     # Databases give a lost record's id out again: a record that is ours to the letter, and not
     # its owner's, is a new one.
-    return is_wanted(owner.expectation, item) or not is_wanted(expectation, item)
+    return owner.expectation.is_wanted(item.record.fields) or not expectation.is_wanted(
+        item.record.fields
+    )
 
 
 def _accounts_for(
@@ -109,7 +117,7 @@ def _accounts_for(
         for item in free
         if theirs.in_scope(item.record.fields)
         and baseline.of(item.key) is None
-        and not (other.sibling and is_wanted(expectation, item))
+        and not (other.sibling and expectation.is_wanted(item.record.fields))
     ]
     effects = [theirs.fitting(fields) for fields in theirs.allow_new]
     if other.open:
@@ -121,7 +129,10 @@ def _accounts_for(
     keys = {
         item.key
         for item in new_to_it
-        if not (expectation.has_our_values(item.record.fields) or is_wanted(expectation, item))
+        if not (
+            expectation.has_our_values(item.record.fields)
+            or expectation.is_wanted(item.record.fields)
+        )
         and any(fits(item.record.fields) for fits in effects)
     }
     if not other.owned:

@@ -129,13 +129,19 @@ class Check(Model):
         where = fill(self.where)
         if blank := [name for name, text in where.items() if not tidy(text)]:
             raise StepFailed(f"`where` has a blank value for {', '.join(blank)}")
-        records: list[Fields] = []
+        drawn: list[tuple[Fields, Fields]] = []
         for creation in self.creates or ():
             if isinstance(creation, EachLine):
                 lines = values.each(sole_name(creation.for_each) or "")
-                records += [fill(creation.record, line) for line in lines]
+                drawn += [(creation.record, fill(creation.record, line)) for line in lines]
             else:
-                records.append(fill(creation))
+                drawn.append((creation, fill(creation)))
+        records = [record for _, record in drawn]
+        already = fill(self.already or {})
+        telling = [n for n, text in (self.already or {}).items() if names_in(text)] or already
+        given = [bool(tidy(already[name])) for name in telling]
+        if already and records and not any(given):
+            already |= records[0]  # blanks alone fit any old record
         sets: Fields = {}
         moves: dict[str, tuple[int, str]] = {}
         for name, change in (self.updates or {}).items():
@@ -153,8 +159,10 @@ class Check(Model):
             moves=moves,
             written_by=fill(self.written_by),
             allow_new=tuple(map(fill, self.allow_new)),
-            already=fill(self.already) if self.already else None,
-            marks=self._marks(frozenset(once_per), values),
+            already=already or None,
+            already_has_a_blank=not all(given),
+            marks=self._marks(frozenset(once_per), values, drawn),
+            fixed=tuple(self._fixed()),
             drafts=fill(drafts) if drafts else None,
             compare=compare,
             protect=self.protect,
@@ -163,7 +171,14 @@ class Check(Model):
             lens=lens or Lens(),
         )
 
-    def _marks(self, once_per: frozenset[str], values: Values) -> tuple[str, ...] | None:
+    def _fixed(self) -> list[str]:
+        fixed = [name for name, template in self.where.items() if not names_in(template)]
+        return fixed if self.deletes and len(fixed) < len(self.where) else []
+
+    def _marks(
+        self, once_per: frozenset[str], values: Values, drawn: Iterable[tuple[Fields, Fields]]
+    ) -> tuple[Fields, ...] | None:
+        """`drawn` has each record that must be created, as it is written and as it is filled."""
         if not (self.creates and once_per and once_per <= self.compared_names()):
             return None
         # A file counts by its content, and an equal name says nothing of that.
@@ -171,11 +186,16 @@ class Check(Model):
         files = [name for name in once_per if values.types.get(name) == "file"]
         if any(f"${{{name}.sha256}}" not in compared for name in files):
             return None
-        records = [c.record if isinstance(c, EachLine) else c for c in self.creates]
-        fields = [(name, names_in(text)) for record in records for name, text in record.items()]
-        if not any(used & once_per for _, used in fields):
-            return ()
-        return tuple(sorted({name for name, used in fields if used <= once_per}))
+        needed, marks = once_per - _names(self.where.values()), []
+        for written, record in drawn:
+            # A field that has only `once_per` inputs stays the same when a row is corrected.
+            lasting = [name for name, text in written.items() if names_in(text) <= once_per]
+            used = _names(written[name] for name in lasting)
+            if used and needed <= used:
+                marks.append({name: record[name] for name in lasting})
+            elif needed <= _names(written.values()):
+                marks.append(record)
+        return tuple(marks)
 
 
 def _names(templates: Iterable[str]) -> frozenset[str]:
@@ -195,9 +215,14 @@ class Expectation(Model):
     written_by: Fields = {}
     allow_new: tuple[Fields, ...] = ()
     already: Fields | None = None
-    marks: tuple[str, ...] | None = None
+    already_has_a_blank: bool = False
+    """A record that fits `already` may then be this job's or another's."""
+    marks: tuple[Fields, ...] | None = None
     """None unless the check compares every `once_per` input, which lets it recognise its own
-    record. Then, the fields that tell that record from the rest of the scope."""
+    records. Then, the values that tell each from the rest of the scope."""
+    fixed: tuple[str, ...] = ()
+    """The fields of a delete's `where` that have no input, such as `status: active`. A record
+    may leave the scope by those, and count as deleted."""
     drafts: Fields | None = None
     compare: dict[str, tuple[Rule, ...]] = {}
     protect: Literal["scope", "all"] = "scope"
@@ -228,6 +253,10 @@ class Expectation(Model):
     def slots(self) -> list[Fits]:
         """One test for each record that the save must create."""
         return [self.fitting(record) for record in self.records]
+
+    def is_wanted(self, fields: Mapping[str, Any]) -> bool:
+        """Whether a record would do as one of those that the save must create."""
+        return self.in_scope(fields) and any(fits(fields) for fits in self.slots)
 
     @cached_property
     def has_our_values(self) -> Fits:

@@ -17,12 +17,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from .baseline import Baseline, Keyed, fill_slots, kept, number_text, untouched, usable
-from .changes import Changes, differences, is_wanted, without_others
+from .changes import Changes, differences, without_others
 from .checks import Expectation, Fields
 from .compare import as_number, same
 from .snapshots import Reading, Record, Snapshot, Unreadable, value_of
 from .verdicts import (
-    NEEDED_NO_CHANGE,
     STRICT,
     Finding,
     Judgement,
@@ -74,7 +73,11 @@ def judge_save(
         )
         if judgement.reason == "absent" and has_work and _needs_no_change(expectation, baseline):
             judgement = replace(
-                judgement, verdict=Verdict.CONFIRMED, reason=None, message=NEEDED_NO_CHANGE
+                judgement,
+                verdict=Verdict.CONFIRMED,
+                reason=None,
+                message="This part needed no change, and has none.",
+                needed_no_change=True,
             )
         judgements.append(judgement)
     return judgements
@@ -123,6 +126,12 @@ def judge(
     if effect.partial:
         count = f"{len(effect.records)} of {len(expectation.records)}"
         return verdict_of(Verdict.REFUTED, "wrong_values", f"Only {count} records are there.")
+    if any(expectation.is_wanted(item.record.fields) for item in changes.new):
+        message = (
+            "A new record has these values, but not the author in `written_by`. Either a "
+            "colleague has entered it, or `written_by` is not how the application names us."
+        )
+        return replace(verdict_of(Verdict.REFUTED, "absent", message), by_another_author=True)
     return verdict_of(Verdict.REFUTED, "absent", _absent(baseline, after))
 
 
@@ -141,10 +150,13 @@ def _absent(baseline: Baseline, after: Snapshot) -> str:
 
 
 def _worded(message: str, findings: Sequence[Finding]) -> str:
-    names = sorted({name for finding in findings for name in finding.fields})
+    names = {name for finding in findings for name in finding.fields}
+    if findings[0].reason == "collateral":
+        # These names are the record's, not the check's, and the keys of a map may be anyone's data.
+        names = {name.partition(".")[0] for name in names}
     return message.format(
         count=f"{len(findings)} record{'s' if len(findings) != 1 else ''}",
-        fields=f", in {', '.join(names[:8])}" if names else "",
+        fields=f", in {', '.join(sorted(names)[:8])}" if names else "",
     )
 
 
@@ -202,7 +214,7 @@ class _Case:
     def _deletion(self) -> _Effect:
         target, before = self.changes.target, self.baseline.seen[self.baseline.target or ""]
         if target is None:
-            # A record that only left the scope is in `altered`, where the source shows it.
+            # A record that only moved to another scope is in `altered`, where the source shows it.
             return _Effect(complete=True)
         if self.baseline.mask(target.digest) == before.digest:
             return _Effect(complete=False)
@@ -244,7 +256,7 @@ class _Case:
             if item.key in effect.records or self.is_a_colleagues(item):
                 continue
             fields = item.record.fields
-            copy = expectation.has_our_values(fields) or is_wanted(expectation, item)
+            copy = expectation.has_our_values(fields) or expectation.is_wanted(item.record.fields)
             reason: Reason
             wrong: tuple[str, ...] = ()
             if item.in_scope and copy and self.is_ours(item) and self._is_surplus(item):
@@ -267,7 +279,7 @@ class _Case:
             yield Finding(reason, item.key, item.digest, None, item.record, wrong)
 
     def _is_surplus(self, item: Keyed) -> bool:
-        return self.expectation.kind != "creates" or is_wanted(self.expectation, item)
+        return self.expectation.kind != "creates" or self.expectation.is_wanted(item.record.fields)
 
     def old_records(self) -> Iterator[Finding]:
         everything = self.expectation.protect == "all"

@@ -1,7 +1,7 @@
 """What the read before says of a save: go on, skip it, or halt."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .baseline import Baseline, kept
@@ -17,9 +17,15 @@ class Standing:
 
 
 def before_save(
-    checks: Sequence[tuple[Expectation, Baseline]], *, reopened: bool = False
+    checks: Sequence[tuple[Expectation, Baseline]],
+    *,
+    weak: Sequence[tuple[Expectation, Baseline]] = (),
+    reopened: bool = False,
 ) -> Standing:
-    """`reopened`: a person has asked for the save anew, knowing of its earlier record."""
+    """`weak` are the checks that are no proof that work is done, though they may show that some
+    is left. `reopened`: a person has asked for the save anew, knowing of its earlier record."""
+    if reopened:
+        checks = [(e, _past_other_values(e, baseline)) for e, baseline in checks]
     for expectation, baseline in checks:
         if baseline.found == "no_target":
             count = sum(seen.in_scope for seen in baseline.seen.values())
@@ -33,6 +39,10 @@ def before_save(
     # A record of ours that exists proves earlier work. A value that already holds proves only
     # that this part needs none: the note that goes with a status may still have to be written.
     entered = any(e.kind == "creates" and baseline.found == "done" for e, baseline in checks)
+    left = any(e.kind == "creates" and baseline.found == "not_done" for e, baseline in weak)
+    if found == {"done"} and left and not entered:
+        message = "The record already holds the values, and no check could prove the rest."
+        return Standing("halt", "partly_done", message)
     if found == {"done"} or (entered and found <= {"done", "unknown"}):
         values = {k: v for e, baseline in checks for k, v in kept(e, baseline.done).items()}
         return Standing(
@@ -46,3 +56,11 @@ def before_save(
             "Saving could enter it twice.",
         )
     return Standing("go")
+
+
+def _past_other_values(expectation: Expectation, baseline: Baseline) -> Baseline:
+    """The first entry still fits `already`, and must not stand for the corrected one."""
+    done = baseline.done
+    if expectation.kind == "creates" and done and not expectation.is_wanted(done.fields):
+        return replace(baseline, found="not_done", done=None)
+    return baseline

@@ -47,6 +47,9 @@ class Judgement:
     records: Mapping[str, Record] = field(default_factory=dict)
     """By key, the records that hold the save's effect."""
     kept: Mapping[str, str] = field(default_factory=dict)
+    needed_no_change: bool = False
+    by_another_author: bool = False
+    """The save is absent, and a new record is the same but for `written_by`."""
 
     def __repr__(self) -> str:
         return f"<{self.verdict} {self.reason}: {self.message}>"
@@ -94,8 +97,5 @@ def nothing_landed(judgements: Iterable[Judgement]) -> bool:
     """Only then could saving again be anything but a second write."""
     judgements = list(judgements)
     return any(j.reason == "absent" for j in judgements) and all(
-        j.reason == "absent" or j.message == NEEDED_NO_CHANGE for j in judgements
+        (j.reason == "absent" and not j.by_another_author) or j.needed_no_change for j in judgements
     )
-
-
-NEEDED_NO_CHANGE = "This part needed no change, and has none."

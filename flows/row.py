@@ -18,7 +18,7 @@ from ..ledger.entries import Entry
 from ..ledger.worker import Order
 from ..tasks.desk import Desk
 from ..tasks.results import RowResult, SaveResult, result_of
-from ..tasks.save import SaveRun
+from ..tasks.save import SaveRun, Waits
 from ..tasks.sign_in import Session
 from ..tasks.steps import Rejected
 from ..workflow.conditions import holds_for_inputs
@@ -164,6 +164,12 @@ class Row:
         for attempt in count(1):
             try:
                 await walk.to_the_save(wait=wait, in_place=in_place and attempt == 1)
+            except Waits as waits:
+                if not walk.unguarded_writes:
+                    raise
+                # A row that only waits is run again, and so would this write be.
+                await self._give_up(StepFailed(waits.why), walk)
+                return
             except StepFailed as error:
                 if run.clicked:
                     raise
@@ -254,5 +260,11 @@ class Row:
             # The screen chose not to save, and the screen never proves that nothing was needed.
             message = "Not run: the `when` of its save did not hold on the screen."
             return RowResult(self.job.row, Outcome.NOT_RUN, reason="when", message=message)
-        asides = [self.aside, self._unguarded and unguarded_sentence(list(self._unguarded))]
+        unseen = ", ".join(name for name in self.saves if name in self._passed_over)
+        left_out = unseen and f"Not entered, since its `when` did not hold on the screen: {unseen}."
+        asides = [
+            left_out,
+            self.aside,
+            self._unguarded and unguarded_sentence(list(self._unguarded)),
+        ]
         return RowResult.of(self.job.row, saves, outputs, "\n".join(filter(None, asides)))

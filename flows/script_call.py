@@ -154,7 +154,7 @@ def save_call(
     wanted = [verify] if isinstance(verify, Wanted) else list(verify)
     identities = (identity,) if isinstance(identity, Identity) else tuple(identity)
     if not (identities and wanted):
-        raise Refused("A save needs an identity check and a record check.")
+        raise Refused("A save needs an identity check and a check.")
     if not all(isinstance(check, Identity) for check in identities):
         raise Refused("`identity` takes `shows(locator, value)` or `new_record(locator)`.")
     if not all(isinstance(item, Wanted) for item in wanted):

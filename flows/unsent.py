@@ -70,6 +70,5 @@ async def stop_short(
             error.detail,
         ]
         return Outcome.FAILED, "step", "\n".join(filter(None, lines))
-    error.detail = "\n".join([error.detail, *(f"  wrote  {write}" for write in sent)]).strip("\n")
-    await run.stop(error, reason, await surface.screenshot() if surface else None)
+    await run.stop(error, reason, await surface.screenshot() if surface else None, sent)
     return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..core.decisions import Decision
-from ..core.states import UNSENT
+from ..core.states import UNSENT, State
 from ..ledger.halts import Halt
 
 
@@ -93,6 +93,10 @@ _AFTER_THE_CLICK = {
         "To correct the first entry, edit it in the application and give this row up.",
     ),
 }
+_AFTER_A_REJECTION = Advice(
+    "The application refused this row, and it has come again with other values",
+    "Nothing was saved the first time. If the new values are right, enter it again.",
+)
 _OTHER = Advice("This row needs a look", "Compare it with the application before you decide.")
 
 _OPTIONS = {
@@ -115,10 +119,14 @@ def advice(halt: Halt) -> Advice:
         return _BEFORE_THE_CLICK.get(halt.reason, _OTHER)
     if Decision.SAVE_AGAIN in halt.choices:  # also a click that was held back
         return _AFTER_THE_CLICK["absent"]
-    if halt.reason == "absent":  # one check of several
+    if halt.reason == "absent":  # one check of several, or under another author's name
         return Advice(
-            "Only part of the entry can be seen", _AFTER_THE_CLICK["wrong_values"].next_step
+            "The entry cannot be shown to be whole and ours",
+            "Look in the application, and put right what is missing. Then say here that you fixed "
+            "it by hand.",
         )
+    if halt.entry.state is State.REJECTED:
+        return _AFTER_A_REJECTION
     return _AFTER_THE_CLICK.get(halt.reason, _OTHER)
 
 
@@ -127,8 +135,7 @@ def written(halt: Halt) -> str:
         return "Nothing new was written."
     if halt.entry.state not in UNSENT:
         return "Save was pressed, so something may have been written."
-    wrote = any(line.startswith("  wrote  ") for line in halt.detail.get("screen", ()))
-    if wrote or halt.reason == "unguarded_write":
+    if halt.follows_a_write:
         return "Save was not pressed, but an earlier step wrote something."
     if halt.reason == "unfinished":
         return "This save was not sent, though an earlier one of the row was."
@@ -138,4 +145,6 @@ def written(halt: Halt) -> str:
 def options(halt: Halt) -> dict[Decision, tuple[str, str]]:
     """For each decision that is safe, its label and what it does."""
     wording = _OPTIONS | (_OPTIONS_BEFORE_THE_CLICK if halt.entry.state in UNSENT else {})
+    if halt.entry.state is State.REJECTED:
+        wording[Decision.REOPEN] = wording[Decision.REOPEN][0], "enters it once."
     return {decision: wording[decision] for decision in halt.choices}

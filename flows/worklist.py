@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from itertools import islice
 
+from ..core.checks import Check
 from ..core.compare import tidy
 from ..core.errors import ReadbackError
 from ..core.outcomes import Outcome
 from ..core.states import OPEN
-from ..core.templates import names_in, render
+from ..core.steps import names_used
 from ..ledger import entries
 from ..ledger.database import Ledger
 from ..ledger.entries import Overtaken
@@ -20,11 +21,21 @@ from ..tasks.lockout import SignInFailed
 from ..tasks.results import RowResult
 from ..tasks.save import Waits
 from ..tasks.sign_in import Session
+from ..workflow.model import Workflow
+from ..workflow.rules import with_lookups
 from ..workflow.worklist import Job
 from .outfit import screen_in_use
 from .row import Route, Row
 
 Scope = tuple[str, ...]
+
+
+def _inputs_behind(workflow: Workflow, check: Check) -> frozenset[str]:
+    return with_lookups(workflow, names_used(check.where)) & frozenset(workflow.inputs)
+
+
+def _folded(text: str) -> str:
+    return "".join(filter(str.isalnum, tidy(text).casefold()))
 
 
 class Streak:
@@ -71,7 +82,12 @@ class Rows:
         self.stopped: tuple[str, str] | None = None
         """The reason and the message for the rows that were not run."""
         self._streak = Streak(stop_after)
-        self._deferred: list[Row] = []
+        self._choosers = [
+            (check.source, names)
+            for check in route.workflow.checks
+            if (names := _inputs_behind(route.workflow, check))
+        ]
+        self._deferred: dict[int, Row] = {}
         self._behind: set[Scope] = set()
         self._turns: defaultdict[Scope, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._old_halts: set[str] = set()
@@ -80,7 +96,7 @@ class Rows:
         # Rows whose record is busy step aside, and are waited for once all others are done.
         async with asyncio.TaskGroup() as self._endings:
             for wait in (False, True):
-                rows = iter(self._deferred) if wait else self._unfinished(jobs)
+                rows = self._in_rounds() if wait else enumerate(self._unfinished(jobs))
                 async with asyncio.TaskGroup() as working:
                     for session in self.sessions:
                         working.create_task(self._work(session, rows, wait))
@@ -116,22 +132,36 @@ class Rows:
                     yield row
 
     def _scopes(self, row: Row) -> list[Scope]:
-        """The scopes that the inputs alone give. They keep one record's rows in their order."""
+        """The inputs that choose the row's records, which keep one record's rows in their order.
+
+        Spellings that may mean one record count as one, since that only costs a wait.
+        """
         text = row.job.values.text
         return sorted(
             {
-                (check.source, *(tidy(render(value, text)) for value in check.where.values()))
-                for check in self.route.workflow.checks
-                if all(names_in(value) <= text.keys() for value in check.where.values())
+                (source, *sorted(_folded(text.get(name, "")) for name in names))
+                for source, names in self._choosers
             }
         )
 
-    async def _work(self, session: Session, rows: Iterator[Row], wait: bool) -> None:
+    def _in_rounds(self) -> Iterator[tuple[int, Row]]:
+        """The rows that stepped aside: one of each record at a time, so that none is waited for
+        while there is other work."""
+        last: dict[Scope, int] = {}
+        rounds: dict[int, int] = {}
+        for turn in sorted(self._deferred):
+            scopes = self._scopes(self._deferred[turn])
+            rounds[turn] = 1 + max((last.get(scope, 0) for scope in scopes), default=0)
+            last |= dict.fromkeys(scopes, rounds[turn])
+        for turn in sorted(rounds, key=rounds.__getitem__):
+            yield turn, self._deferred.pop(turn)
+
+    async def _work(self, session: Session, rows: Iterator[tuple[int, Row]], wait: bool) -> None:
         screen_in_use.set(session.surface)
-        for row in rows:
+        for turn, row in rows:
             scopes = self._scopes(row)
             if not wait and any(s in self._behind or s in self._turns for s in scopes):
-                self._defer(row, scopes)
+                self._defer(turn, row, scopes)
                 continue
             async with AsyncExitStack() as stack:
                 for scope in scopes:
@@ -143,14 +173,14 @@ class Rows:
                     del self._turns[scope]
             if not finished:
                 self._streak.end(place, None)
-                self._defer(row, scopes)
+                self._defer(turn, row, scopes)
             elif row.settling:
                 self._endings.create_task(self._end(row, place))
             else:
                 await self._end(row, place)
 
-    def _defer(self, row: Row, scopes: Sequence[Scope]) -> None:
-        self._deferred.append(row)
+    def _defer(self, turn: int, row: Row, scopes: Sequence[Scope]) -> None:
+        self._deferred[turn] = row
         self._behind.update(scopes)
 
     async def _attempt(self, row: Row, session: Session, wait: bool) -> bool:

@@ -65,6 +65,11 @@ class Halt:
     def is_open(self) -> bool:
         return self.closed_at is None
 
+    @property
+    def follows_a_write(self) -> bool:
+        """A step wrote something before the save that was not sent."""
+        return self.reason == "unguarded_write" or bool(self.detail.get("wrote"))
+
 
 def open_halt(connection: Connection, entry: Entry, halt: NewHalt, now: float) -> str:
     """The id of the entry's open halt if it is this one still, and otherwise of a new one."""

@@ -5,7 +5,8 @@ findings     for each record that speaks against the save: reason, source, key, 
              the names of its wrong fields, and its values before and after
 saved        the records that do hold the save's effect, each with id and fields
 screen       what the screen showed or the browser did, as lines of text
-blind_spots  what no read could have seen; the one part without record values
+wrote        whether a step before the save sent a writing request
+blind_spots  what no read could have seen; it has no record values
 changed      for a row that came again with other values: each input's first and new text
 now          that row's inputs
 """

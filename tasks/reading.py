@@ -68,13 +68,20 @@ class ReadBack:
     def settle(self) -> float:
         return max((source.settle for source in self.sources), default=0)
 
-    def leave_the_screen(self) -> None:
-        """Drop the checks on the same screen, which can be read only right after the click."""
+    @property
+    def outlasts_the_screen(self) -> bool:
+        return any(source.strength > Strength.SAME_SCREEN for source in self.sources)
+
+    def leave_the_screen(self) -> bool:
+        """Drop the checks on the same screen, which can be read only right after the click.
+        True if there were any."""
+        count = len(self.parts)
         self.parts = {
             position: (check, reader)
             for position, (check, reader) in self.parts.items()
             if reader.source.strength > Strength.SAME_SCREEN
         }
+        return len(self.parts) < count
 
     async def look(self, entry: Entry, leniency: Leniency, *, since: float | None = None) -> Look:
         """Read and judge. The saves that were open after `since` are taken into account."""

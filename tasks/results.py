@@ -170,11 +170,11 @@ def halt_message(halt: halts.Halt) -> str:
     resolve = f"readback resolve {halt.id} --decision {'|'.join(halt.choices)} --by NAME"
     if halt.entry.state in UNSENT:
         screen = halt.detail.get("screen", ())
-        wrote = any(line.startswith("  wrote  ") for line in screen)
-        written = {
-            "unguarded_write": "The save was not sent, but an earlier step wrote something.",
-            "unfinished": "This save was not sent, though an earlier one of the row was.",
-        }.get("unguarded_write" if wrote else halt.reason, "Nothing was written.")
+        written = "Nothing was written."
+        if halt.follows_a_write:
+            written = "The save was not sent, but an earlier step wrote something."
+        elif halt.reason == "unfinished":
+            written = "This save was not sent, though an earlier one of the row was."
         lines = [f"Halted before the save. {written}", halt.message, *screen]
         lines.append("Correct the cause and run it again; finished rows will not be repeated.")
     elif halt.reason == "changed":
@@ -204,4 +204,4 @@ def finding_lines(detail: Mapping[str, Any], most: int = 5) -> list[str]:
         else:
             text = what.get(finding["reason"], f"has {fields or 'other values'}")
         lines.append(f"  record {finding['id'] or 'with no id'} {text}".rstrip())
-    return lines
+    return list(dict.fromkeys(lines))  # two checks may name one record

@@ -19,7 +19,7 @@ from ..core.errors import Mismatch, ReadbackError, StepFailed, Stop
 from ..core.intents import scope_key
 from ..core.profiles import Strength
 from ..core.snapshots import Reading, Unreadable
-from ..core.standing import Standing, before_save
+from ..core.standing import before_save
 from ..core.states import FINISHED, OPEN, UNSENT, Event, State
 from ..core.steps import Save, Target
 from ..core.templates import Values
@@ -53,6 +53,7 @@ class Waits(ReadbackError):
             why = (
                 "an earlier save of the same record is approved to be saved again, and has not been"
             )
+        self.why = why
         super().__init__(f"Not run: {why}.")
 
 
@@ -219,12 +220,11 @@ class SaveRun:
         entry, sources = self._entry, self.desk.sources.by_name
         assert entry is not None
         # A screen is no more proof that work is done than that it was saved.
-        proof = [
-            (expectation, baseline)
-            for expectation, baseline in zip(expectations, baselines, strict=True)
-            if sources[expectation.source].strength >= self.desk.profile.weakest_proof
-        ]
-        standing = before_save(proof, reopened=entry.round > 0) if proof else Standing("go")
+        proof, weak = [], []
+        for check in zip(expectations, baselines, strict=True):
+            proves = sources[check[0].source].strength >= self.desk.profile.weakest_proof
+            (proof if proves else weak).append(check)
+        standing = before_save(proof, weak=weak, reopened=entry.round > 0)
         if standing.action == "halt":
             raise Stop(standing.reason or "", standing.message)
         if standing.action == "skip":
@@ -347,15 +347,17 @@ class SaveRun:
         self.verification = Verification(self.desk, entry, self.label, columns.get("checks"))
         return sent
 
-    async def stop(self, error: StepFailed, reason: str, screenshot: bytes | None) -> None:
-        """Halt before the click."""
-        screen = error.detail.splitlines()
+    async def stop(
+        self, error: StepFailed, reason: str, screenshot: bytes | None, wrote: Sequence[str] = ()
+    ) -> None:
+        """Halt before the click. `wrote` has the writing requests that steps have sent."""
+        screen = [*error.detail.splitlines(), *(f"  wrote  {request}" for request in wrote)]
         if self.verification:
             self.verification.screen, self.verification.screenshot = screen, screenshot
             await self.verification.halt_unsent(str(error))
             return
         assert self._entry is not None
-        detail: dict[str, Any] = {"screen": screen}
+        detail: dict[str, Any] = {"screen": screen, "wrote": bool(wrote)}
         if isinstance(error, Mismatch):
             detail |= {"expected": error.expected, "observed": error.observed}
         message = sentence(str(error))

@@ -63,8 +63,10 @@ class Verification:
 
     async def resume(self) -> None:
         """Take up a save that an earlier attempt dispatched."""
-        self.read_back.leave_the_screen()
-        if not self.read_back.parts:
+        if self.read_back.leave_the_screen() and self.entry.state is State.HALTED:
+            # It may be the screen that objected, and only a person can set that aside.
+            self.entry = self.desk.worker.note(self.entry, (), holder=None)
+        elif not self.read_back.parts:
             self._halt_blind("It was sent, and it has no check that can be read now.")
         elif self.entry.state is not State.CONFIRMED:
             # The request of a run that was killed may still be on its way.
@@ -222,13 +224,16 @@ class Verification:
             State.HALTED,
             # "Fixed by hand" looks only at what the halt named, so the halt must have seen it all.
             refuted=look.complete and (bool(findings) or judgement.verdict is Verdict.REFUTED),
-            nothing_landed=nothing_landed(look.judgements),
+            # Saving again takes one more read first.
+            nothing_landed=nothing_landed(look.judgements) and self.read_back.outlasts_the_screen,
             foreign=foreign,
         )
         expectations = [check.expectation for check in look.checks]
         detail = self._detail(**evidence.of_judgements(expectations, look.judgements, look.sources))
         reason, message = judgement.reason or "", judgement.message
-        if reason == "absent" and not nothing_landed(look.judgements):
+        if twin := next((j for j in look.judgements if j.by_another_author), None):
+            message = twin.message if reason == "absent" else message
+        elif reason == "absent" and not nothing_landed(look.judgements):
             message = "One check does not show the save, though another shows it or cannot tell."
         elif reason == "absent" and self.withheld:
             reason = self.withheld.reason

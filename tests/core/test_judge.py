@@ -187,10 +187,24 @@ def test_a_number_that_must_move(balance, expected):
         (BEFORE, "REFUTED absent"),
         ([note(1, note=""), THEIRS], "REFUTED wrong_values"),
         ([THEIRS, note(3, note="Old")], "INDETERMINATE unexplained"),
+        ([note(1, "P2", note="Old"), THEIRS], "REFUTED collateral"),
     ],
 )
 def test_deletes(after, expected):
     assert verdict(expecting(deletes=True), BEFORE, after) == expected
+
+
+def test_a_soft_delete_leaves_the_scope_by_a_fixed_field():
+    check = expecting(deletes=True, where={"patient": "$mrn", "status": "active"})
+    before = [note(1, status="active")]
+    assert verdict(check, before, [note(1, status="void")]) == "CONFIRMED"
+    assert verdict(check, before, [note(1, "P2", status="void")]) == "REFUTED collateral"
+
+
+def test_a_baseline_keeps_no_values_of_other_scopes():
+    check = expecting(written_by={"by": "robot"})
+    stored = baseline_of(check, [note(1, "P2", "Private", by="robot")]).to_json()
+    assert "id:1" in stored["seen"] and "Private" not in str(stored)
 
 
 def other(patient="P1", text="Cough", before=BEFORE, owned=(), **state):

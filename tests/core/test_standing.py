@@ -62,3 +62,35 @@ def test_a_files_name_does_not_show_that_its_content_was_entered():
     by_hash = {**by_name, "creates": {"note": "${scan.sha256}"}}
     assert standing((by_name, [note(1, note="a.pdf")])) == "go"
     assert standing((by_hash, [note(1, note="ab")])) == "skip"
+
+
+@pytest.mark.parametrize(
+    ("already", "old", "expected"),
+    [
+        ({"ref": "$ref"}, note(1, note="Old", ref=None), "go"),
+        ({"type": "Triage", "ref": "$ref"}, note(1, note="Old"), "go"),
+        ({"ref": "$ref"}, note(1), "halt partly_done"),
+        ({"ref": "$ref", "note": "$note"}, note(1, type="Lab"), "halt partly_done"),
+        ({"cancelled": "", "note": "$note"}, note(1), "skip"),
+    ],
+)
+def test_a_blank_input_never_shows_that_the_work_is_done(already, old, expected):
+    values = Values({"mrn": "P1", "note": "Cough", "ref": ""})
+    assert standing(({"values": values, "already": already}, [old])) == expected
+
+
+@pytest.mark.parametrize(
+    ("creates", "old", "expected"),
+    [
+        ({"type": "Triage", "note": "${visit}: ${note}"}, note(1, note="V0: Cough"), "go"),
+        ({"type": "Triage", "note": "${visit}: ${note}"}, note(1, note="V1: Cough"), "skip"),
+        ([{"visit": "$visit"}, {"note": "$note"}], note(1, visit="V0"), "go"),
+        (
+            [{"visit": "$visit"}, {"note": "$note"}],
+            note(1, visit="V1", note=""),
+            "halt partly_done",
+        ),
+    ],
+)
+def test_only_a_record_with_the_jobs_own_key_is_part_of_it(creates, old, expected):
+    assert standing(({"creates": creates, "once_per": ["visit"]}, [old])) == expected
