@@ -21,6 +21,12 @@ from ..core.errors import ReadbackError, Refused
 
 _START_WITHIN = 300
 QUIET = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1"}
+# By default each state of each task is a transaction of its own, which is most of a server's work.
+_IN_BATCHES = {
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "300",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "2",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "300",
+}
 
 
 def own_settings(home: Path) -> dict[str, str]:
@@ -69,7 +75,7 @@ def local_server(
             with FileLock(home / "readback-start.lock"):
                 process = subprocess.Popen(
                     [*command, "embedded" if embedded else "full"],
-                    env={**(own_settings(home) if env is None else env), **QUIET, **settings},
+                    env={**_IN_BATCHES, **(env or own_settings(home)), **QUIET, **settings},
                     cwd=home,
                     stdin=subprocess.PIPE,
                     stdout=log,
