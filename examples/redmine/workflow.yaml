@@ -23,7 +23,7 @@ steps:
   - fill: {label: Comment, value: "Visit ${visit}"}
   - select: {css: "#time_entry_activity_id", value: Development}
   - id: log-time
-    rejected_if: {css: "#errorExplanation"}
+    rejected_if: {css: "div#errorExplanation"}
     save:
       click: {button: Create}
       identity: {css: "#time_entry_issue", is: "Support #${issue}: ${subject}"}
@@ -51,7 +51,7 @@ steps:
   - select: {css: "#issue_status_id", value: $status}
   - fill: {css: "#issue_notes", value: "Report of ${visit} attached."}
   - id: update-issue
-    rejected_if: {css: "#errorExplanation, div.conflict"}
+    rejected_if: {css: "div#errorExplanation"}
     save:
       click: {button: Submit}
       identity: {css: "#content > h2", is: "Support #${issue}"}
