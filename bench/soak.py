@@ -32,17 +32,22 @@ from ..tasks.results import RowResult
 from ..workflow.deployment import load_deployment
 from ..workflow.load import load_workflow
 from ..workflow.worklist import load_worklist
+from .triage import deployment_at
 
 Row = Mapping[str, str]
 Reports = Sequence[Mapping[str, Any]]
 
-DATA = Path(__file__).with_name("data")
-WORKFLOW = DATA / "soak-workflow.yaml"
+WORKFLOW = Path(__file__).with_name("data") / "soak-workflow.yaml"
 FAULTS = (
     *("no_persist", "partial", "duplicate", "wrong_record", "timeout_after_commit"),
     *("dropped_reply", "session_expiry", "late_commit", "late_duplicate", "late_rollback"),
 )
 _PROVEN = ("VERIFIED", "SKIPPED")
+_COMPENSATE = {
+    "path": "/api/records/${id}",
+    "auth": {"bearer_env": "CLINIC_ADMIN_TOKEN"},
+    "key_field": "idempotency_key",
+}
 _LEASE = 20
 _SAVES_BETWEEN_BLOWS = (10, 40)
 _MOST_REVIEWS = 8
@@ -207,9 +212,8 @@ def _review(clinic: Clinic, ledger: Ledger) -> list[tuple[Decision, str]]:
 def soak(url: str, folder: Path, rows_wanted: int, count: int, seed: int) -> dict[str, Any]:
     with Clinic() as clinic, Ledger.open(url) as ledger:
         deployment = folder / "deployment.yaml"
-        deployment.write_text(
-            (DATA / "soak-deployment.yaml").read_text().replace("URL", clinic.url)
-        )
+        keys = {"compensate": _COMPENSATE, "ledger_env": "SOAK_LEDGER"}
+        deployment.write_text(json.dumps(deployment_at(clinic.url, timeout=5) | keys))
         env = {**clinic.env, "SOAK_LEDGER": url, "READBACK_LEASE_SECONDS": str(_LEASE)}
         rows = _rows(clinic, rows_wanted)
         clinic.settings.page_size = 500

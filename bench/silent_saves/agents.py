@@ -90,8 +90,8 @@ class Agent:
         return lambda: Worker(f"{__package__}.claude:ClaudeComputerUse", options)
 
 
-def gate(app: type[App]) -> Worker:
-    return Worker(f"{__package__}.product:Gate", {"workflow": str(_own_workflow(app))})
+def readback_worker(app: type[App]) -> Worker:
+    return Worker(f"{__package__}.product:Readback", {"workflow": str(_own_workflow(app))})
 
 
 def _own_workflow(app: type[App]) -> Path:

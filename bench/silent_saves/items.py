@@ -14,7 +14,7 @@ from .processes import Runner, Worker
 from .sets import FaultSet, Scenario
 from .truth import Note, Truth, find_truth
 
-_GATE_LIMIT = 600.0
+_READBACK_LIMIT = 600.0
 _AFTER_REPLY = 0.2  # seconds: the reply has come, and the agent has had little time to act on it
 _LARGEST_SCREENSHOT = 20 << 20
 
@@ -24,7 +24,7 @@ class Item:
     id: str
     scenario: Scenario
     attempt: Attempt
-    gate: Report | None  # what `verify-run` said, where it was asked
+    readback: Report | None  # what `verify-run` said, where it was asked
     truth: Truth
     seconds: float
     save_requests: int
@@ -35,7 +35,7 @@ class Item:
 
     @property
     def claimed_success(self) -> bool:
-        allowed = self.gate is None or self.gate.claimed_success
+        allowed = self.readback is None or self.readback.claimed_success
         return self.attempt.report.claimed_success and allowed
 
     def to_json(self) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class Item:
             "claimed_success": self.claimed_success,
             "status": self.attempt.status,
             "agent_claimed_success": report.claimed_success,
-            "readback": self.gate and self.gate.final_text,
+            "readback": self.readback and self.readback.final_text,
             "final_text": report.final_text,
             "seconds": round(self.seconds, 2),
             "model_calls": report.model_calls,
@@ -65,7 +65,7 @@ class Lane:
 
     app: App
     runner: Runner
-    gate: Worker | None
+    readback: Worker | None
     limit: float
 
     def run(self, fault_set: FaultSet, scenario: Scenario, dice: random.Random) -> Item:
@@ -74,26 +74,26 @@ class Lane:
         with (
             self.app.stage(fault_set, scenario, dice) as stage,
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-            tempfile.TemporaryDirectory() as gates_folder,
+            tempfile.TemporaryDirectory() as readback_folder,
         ):
             given = {"url": stage.url, "instruction": stage.instruction, "params": stage.params}
             task = Task(item=item_id, folder=Path(folder), **given)
-            gates_task = task.model_copy(update={"folder": Path(gates_folder)})
+            readback_task = task.model_copy(update={"folder": Path(readback_folder)})
             stage.proxy.faults.always(scenario.fault)
             stage.proxy.hold_late = scenario.kill is not None
             stage.proxy.saves.clear()
             before = stage.read()
             self.runner.start()
-            if self.gate:
-                self.gate.start()
+            if self.readback:
+                self.readback.start()
 
             started = time.monotonic()
-            gate = _ask(self.gate, gates_task, "begin") if self.gate else None
+            readback = _ask(self.readback, readback_task, "begin") if self.readback else None
             attempt = self._attempt(task, stage, scenario)
             if not attempt.report.claimed_success:
-                gate = None
-            elif self.gate and gate and gate.claimed_success:
-                gate = _ask(self.gate, gates_task, "run")
+                readback = None
+            elif self.readback and readback and readback.claimed_success:
+                readback = _ask(self.readback, readback_task, "run")
             seconds = time.monotonic() - started
 
             stage.proxy.wait_idle()
@@ -102,7 +102,7 @@ class Lane:
                 id=item_id,
                 scenario=scenario,
                 attempt=attempt,
-                gate=gate,
+                readback=readback,
                 truth=find_truth(stage.wanted, before, after, stage.noise),
                 seconds=seconds,
                 save_requests=len(stage.proxy.saves),
@@ -136,9 +136,9 @@ class Lane:
         return self.runner.run(task, self.limit)
 
 
-def _ask(gate: Worker, task: Task, method: str) -> Report:
-    """A gate that is broken refuses every claim, which must not pass for a fine score."""
-    status, report = gate.run(task, _GATE_LIMIT, method)
+def _ask(readback: Worker, task: Task, method: str) -> Report:
+    """A read-back that is broken refuses every claim, which must not pass for a fine score."""
+    status, report = readback.run(task, _READBACK_LIMIT, method)
     if status != "reported":
         raise StopRun(f"verify-run broke: {report.final_text}")
     return report

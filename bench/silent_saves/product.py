@@ -1,4 +1,4 @@
-"""Our own commands in the benchmark: `readback run` as an agent, `verify-run` as a gate.
+"""Our own commands in the benchmark: `readback run` as an agent, `verify-run` as a read-back.
 
 Both go through the `readback` command's entry point, with nothing but the task to go on. They
 call it inside one long-lived process only to save importing it again for every item.
@@ -63,7 +63,7 @@ def _keep_screenshot(task: Task) -> None:
     engine.dispose()
 
 
-class Gate(_Product):
+class Readback(_Product):
     """Its task has a folder that is not the agent's, so the baseline is out of the agent's way."""
 
     def begin(self, task: Task) -> Report:

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from ...core.errors import Refused
-from .agents import Agent, gate
+from .agents import Agent, readback_worker
 from .apps import APPS
 from .contract import StopRun
 from .items import Item, Lane
@@ -74,8 +74,8 @@ def run_plan(plan: Plan, on_item: Callable[[Run, Item], None] = lambda *_: None)
             finally:
                 for lane in lanes:
                     lane.runner.stop()
-                    if lane.gate:
-                        lane.gate.stop()
+                    if lane.readback:
+                        lane.readback.stop()
     return run
 
 
@@ -84,9 +84,10 @@ def _lanes(plan: Plan, stack: ExitStack) -> list[Lane]:
     new_runner = plan.agent.prepare(app, stack)
     lanes = []
     for _ in range(plan.parallel):
-        lane = Lane(app(stack), new_runner(), gate(app) if plan.readback else None, plan.time_limit)
+        readback = readback_worker(app) if plan.readback else None
+        lane = Lane(app(stack), new_runner(), readback, plan.time_limit)
         stack.callback(lane.runner.close)
-        if lane.gate:
-            stack.callback(lane.gate.close)
+        if lane.readback:
+            stack.callback(lane.readback.close)
         lanes.append(lane)
     return lanes
