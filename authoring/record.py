@@ -27,7 +27,7 @@ from .witness import Witness
 
 
 @dataclass(repr=False)
-class Session:
+class RecordOptions:
     """What `readback record` was asked for."""
 
     url: str
@@ -52,7 +52,7 @@ class Recorded:
     remarks: list[str]
 
 
-async def record(session: Session, started: Callable[[asyncio.Event], None]) -> Recorded:
+async def record(options: RecordOptions, started: Callable[[asyncio.Event], None]) -> Recorded:
     """`started` gets the event that ends the recording. Closing the tab sets it too."""
     demonstration = Demonstration()
 
@@ -60,29 +60,29 @@ async def record(session: Session, started: Callable[[asyncio.Event], None]) -> 
         actions = demonstration.actions
         if action in actions[: sign_in_length(actions)]:
             return None
-        inputs = Transcriber(actions, session.base, Inputs(session.given)).inputs.by_name
+        inputs = Transcriber(actions, options.base, Inputs(options.given)).inputs.by_name
         return {name: entry.text for name, entry in inputs.items()}
 
     async with AsyncExitStack() as stack:
-        readers = await _readers(session, stack)
+        readers = await _readers(options, stack)
         witness = Witness(readers, values_at)
-        context = await stack.enter_async_context(browser_to_watch(session.cdp, session.browser))
+        context = await stack.enter_async_context(browser_to_watch(options.cdp, options.browser))
         recorder = Recorder(context, demonstration, witness.before_write if readers else None)
-        await recorder.start(session.url)
+        await recorder.start(options.url)
         started(recorder.finished)
         await recorder.finished.wait()
         # What the user did last may still be on its way from the page.
         await asyncio.sleep(0.3)
         await recorder.stop()
         await witness.finish()
-    return _write(session, demonstration.actions, witness)
+    return _write(options, demonstration.actions, witness)
 
 
-async def _readers(session: Session, stack: AsyncExitStack) -> dict[str, Reader[Any]]:
-    host = await stack.enter_async_context(BrowserHost(session.browser))
-    context = ReadContext(session.secret, host, None, session.base, session.app_secret)
+async def _readers(options: RecordOptions, stack: AsyncExitStack) -> dict[str, Reader[Any]]:
+    host = await stack.enter_async_context(BrowserHost(options.browser))
+    context = ReadContext(options.secret, host, None, options.base, options.app_secret)
     readers = {}
-    for name, source in session.sources.items():
+    for name, source in options.sources.items():
         if source.strength > Strength.SAME_SCREEN:
             readers[name] = reader = source.reader(context)
             stack.push_async_callback(reader.aclose)
@@ -90,18 +90,18 @@ async def _readers(session: Session, stack: AsyncExitStack) -> dict[str, Reader[
     return readers
 
 
-def _write(session: Session, actions: list[Action], witness: Witness) -> Recorded:
+def _write(options: RecordOptions, actions: list[Action], witness: Witness) -> Recorded:
     seen = {action: witness.observations(action) for action in actions}
     changes = [c for sources in seen.values() for o in sources.values() for c in o.changes]
     stored = [text for change in changes for text in (change.after or {}).values()]
     renames = witness.renames()
-    transcriber = Transcriber(actions, session.base, Inputs(session.given, stored, renames))
+    transcriber = Transcriber(actions, options.base, Inputs(options.given, stored, renames))
     result, inputs = transcriber.result, transcriber.inputs.by_name
     if not result.steps:
         raise ReadbackError("Nothing was done after signing in, so nothing was written.")
     remarks = list(result.remarks)
-    once_per = [new for name in session.once_per if (new := renames.get(name, name)) in inputs]
-    if len(once_per) < len(session.once_per):
+    once_per = [new for name in options.once_per if (new := renames.get(name, name)) in inputs]
+    if len(once_per) < len(options.once_per):
         once_per = []
         remarks.append("--once-per names an input that the demonstration did not give.")
     if not once_per:
@@ -118,7 +118,7 @@ def _write(session: Session, actions: list[Action], witness: Witness) -> Recorde
         )
     saves = {
         name: RecordedSave(
-            requests=[request_pattern(w.method, w.url, session.base) for w in action.writes],
+            requests=[request_pattern(w.method, w.url, options.base) for w in action.writes],
             sources=seen[action],
         )
         for name, action in result.saves.items()
@@ -140,18 +140,18 @@ def _write(session: Session, actions: list[Action], witness: Witness) -> Recorde
     hidden = [value for value, name in result.secrets.items() if name != "username"]
     hidden += [a.event.value for a in actions if a.event.secret]
     hidden += [
-        os.environ.get(n, "") for s in session.sources.values() for n in names_ending(s, "_env")
+        os.environ.get(n, "") for s in options.sources.values() for n in names_ending(s, "_env")
     ]
-    data = _scrubbed(transcriber.workflow(session.name, once_per), hidden)
+    data = _scrubbed(transcriber.workflow(options.name, once_per), hidden)
     if "drafts" in data and (mark := _mark_of_a_draft(changes)):
         data["drafts"]["records"] = mark
     content = kept.model_dump(by_alias=True, exclude_defaults=True)
     kept = Recording.model_validate(_scrubbed(_without_secret_fields(content), hidden))
-    session.out.mkdir(parents=True, exist_ok=True)
-    write_text(session.out / WORKFLOW_FILE, comment(*remarks) + _as_yaml(data))
-    write_text(session.out / recording.FILE, kept.model_dump_json(by_alias=True, indent=2) + "\n")
+    options.out.mkdir(parents=True, exist_ok=True)
+    write_text(options.out / WORKFLOW_FILE, comment(*remarks) + _as_yaml(data))
+    write_text(options.out / recording.FILE, kept.model_dump_json(by_alias=True, indent=2) + "\n")
     # It holds the values of the demonstration.
-    (session.out / recording.FILE).chmod(0o600)
+    (options.out / recording.FILE).chmod(0o600)
     secrets = [text for place, text in texts(data) if place[-1] in ("secret", "totp")]
     return Recorded(list(inputs), list(dict.fromkeys(secrets)), list(saves), remarks)
 

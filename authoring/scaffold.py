@@ -18,7 +18,7 @@ from . import recording
 from .drafting import Draft, Drafter, Entered, blank_draft
 from .recording import WORKFLOW_FILE, Change, Flat, Observation, Recording
 
-CONTRACT_FILE = "effect_contract.yaml"
+BINDING_FILE = "effect_contract.yaml"
 
 
 @dataclass(frozen=True)

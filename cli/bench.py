@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter, validators
 
+from .options import Switch
+
 if TYPE_CHECKING:
     from ..bench.identity.score import Score
 
@@ -15,7 +17,7 @@ app.command(f"{__package__}.bench_speed:speed", name="speed")
 def identity(
     *,
     rendered: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
-    json: Annotated[bool, Parameter(negative=())] = False,
+    json: Switch = False,
 ) -> int:
     """Count the identity gate's false accepts and false halts, by class.
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..core.errors import Problem, Refused
 from ..core.templates import names_in
 from ..workflow.binding import bind
-from ..workflow.lint import compared_fields, describe_check
+from ..workflow.describing import compared_fields, describe_check
 from ..workflow.model import Workflow
 from ..workflow.rules import compared_inputs, excused_inputs, typed_inputs
 from ..workflow.writing import write_text

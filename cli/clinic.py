@@ -10,8 +10,8 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from ..core.errors import Refused
+from .options import Switch
 
-_Flag = Annotated[bool, Parameter(negative="")]
 _Seconds = Annotated[float, Parameter(validator=validators.Number(gte=0))]
 
 
@@ -21,7 +21,7 @@ def clinic(
     database: Path | None = None,
     fault: Annotated[list[str] | None, Parameter(negative="")] = None,
     drift: str | None = None,
-    honour_keys: _Flag = False,
+    honour_keys: Switch = False,
     delay: _Seconds = 0.0,
     patients: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=89_000))] = 0,
 ) -> int:

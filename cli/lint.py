@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from ..core.errors import Refused
 from ..core.templates import Values
 from ..workflow import lint as linting
+from ..workflow.describing import describe_check, describe_identity, strength_of
 from ..workflow.document import read_text
 from ..workflow.inputs import Inputs
 from ..workflow.lint import Finding, findings_of
@@ -99,12 +100,12 @@ def _saves(workflow: Workflow, sources: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         {
             "id": step.id,
-            "identity": [linting.describe_identity(identity) for identity in step.save.identity],
+            "identity": [describe_identity(identity) for identity in step.save.identity],
             "checks": [
                 {
-                    "check": linting.describe_check(check),
+                    "check": describe_check(check),
                     "source": check.source,
-                    "strength": linting.strength_of(check, sources),
+                    "strength": strength_of(check, sources),
                 }
                 for check in step.save.verify
             ],

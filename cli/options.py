@@ -1,7 +1,7 @@
 """The flags that several commands share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -46,17 +46,15 @@ class DeploymentFlags:
     effects_base_url: str | None = None
     """The address of the default source."""
 
+    def overrides(self) -> dict[str, str]:
+        """The flags that were given in place of the file's own settings."""
+        given = {key: text for key, text in asdict(self).items() if text is not None}
+        return {key: text for key, text in given.items() if key != "deployment"}
+
     def load(self) -> "Deployment":
         from ..workflow.deployment import load_deployment
 
-        return load_deployment(
-            self.deployment,
-            profile=self.profile,
-            app_name=self.app_name,
-            app_url=self.app_url,
-            effects_kind=self.effects_kind,
-            effects_base_url=self.effects_base_url,
-        )
+        return load_deployment(self.deployment, **self.overrides())
 
 
 @Parameter(name="*", group="Inputs")

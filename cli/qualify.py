@@ -3,15 +3,14 @@
 import asyncio
 import getpass
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
 from ..core.errors import Problem, Refused
+from .blocks import server_for_blocks
 from .options import NO_DEPLOYMENT_FLAGS, NO_INPUT_FLAGS, DeploymentFlags, InputFlags, Switch
-from .record import server_for_blocks
 from .terminal import hanging, only_json_on_stdout, print_json, quiet_prefect
 
 if TYPE_CHECKING:
@@ -62,7 +61,7 @@ def qualify(
             def row_done(self, result: "RowResult") -> None:
                 print(hanging(f"Row {result.row} {result.outcome}:", result.message), flush=True)
 
-        overrides = {key: v for key, v in asdict(where).items() if v and key != "deployment"}
+        overrides = where.overrides()
         plan = Plan(
             loaded, deployment, jobs, worklist, overrides, rehearsal=True, listener=Progress()
         )

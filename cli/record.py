@@ -5,17 +5,16 @@ import os
 import signal
 import sys
 import threading
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ..core.errors import Problem, Refused
+from .blocks import server_for_blocks
 from .options import Repeated, Switch, pairs
-from .terminal import quiet_prefect
 
 if TYPE_CHECKING:
-    from ..authoring.record import Recorded, Session
+    from ..authoring.record import Recorded, RecordOptions
     from ..workflow.deployment import Deployment
 
 
@@ -56,7 +55,7 @@ def record(
     """
     from ..authoring.addresses import origin_of
     from ..authoring.naming import slug
-    from ..authoring.record import Session
+    from ..authoring.record import RecordOptions
     from ..authoring.recording import WORKFLOW_FILE
     from ..workflow.deployment import load_deployment
     from ..workflow.inputs import NAME
@@ -74,9 +73,9 @@ def record(
         raise Refused(Problem(cause, str(out / WORKFLOW_FILE)))
     loaded = load_deployment(deployment)
     title = name or slug(out.absolute().name, "-") or "workflow"
-    session = Session(url, origin_of(url), out, title, given, once_per, cdp=cdp)
+    options = RecordOptions(url, origin_of(url), out, title, given, once_per, cdp=cdp)
     with server_for_blocks(loaded):
-        recorded = asyncio.run(_record(session, loaded))
+        recorded = asyncio.run(_record(options, loaded))
     print(f"Wrote {out / WORKFLOW_FILE}")
     for key in ("inputs", "secrets", "saves"):
         print(f"  {key:8} {', '.join(getattr(recorded, key)) or 'none'}")
@@ -84,25 +83,15 @@ def record(
     return 0
 
 
-def server_for_blocks(deployment: "Deployment") -> AbstractContextManager[object]:
-    """A connection to Prefect, if the deployment names a block. Otherwise none is needed."""
-    if not deployment.names_blocks:
-        return nullcontext()
-    quiet_prefect()
-    from ..deployments.connection import connected
-
-    return connected()
-
-
-async def _record(session: "Session", deployment: "Deployment") -> "Recorded":
+async def _record(options: "RecordOptions", deployment: "Deployment") -> "Recorded":
     from ..authoring.record import record
 
     # Prefect takes seconds to import, and the user is waiting for a window.
     if deployment.names_blocks:
         from ..blocks.sources import resolve_deployment, secret_block
 
-        deployment, session.secret = await resolve_deployment(deployment), secret_block
-    session.sources = deployment.loaded_sources
+        deployment, options.secret = await resolve_deployment(deployment), secret_block
+    options.sources = deployment.loaded_sources
     if app := deployment.app:
 
         async def app_secret(name: str) -> str:
@@ -110,8 +99,8 @@ async def _record(session: "Session", deployment: "Deployment") -> "Recorded":
 
             return await secret_of(app, name)
 
-        session.base, session.browser = app.url or session.base, app.browser
-        session.app_secret = app_secret
+        options.base, options.browser = app.url or options.base, app.browser
+        options.app_secret = app_secret
     loop = asyncio.get_running_loop()
 
     def started(finished: asyncio.Event) -> None:
@@ -124,4 +113,4 @@ async def _record(session: "Session", deployment: "Deployment") -> "Recorded":
             threading.Thread(target=lambda: finish(os.read(0, 1024)), daemon=True).start()
         print("Recording. Do the job once, then close the tab or press Enter here.", flush=True)
 
-    return await record(session, started)
+    return await record(options, started)

@@ -3,7 +3,6 @@
 import asyncio
 import sys
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -78,7 +77,7 @@ def run(
         deployment,
         jobs,
         worklist,
-        overrides={k: v for k, v in asdict(where).items() if v and k != "deployment"},
+        overrides=where.overrides(),
         on_halt=on_halt or ("pause" if has_server() else "exit"),
         approve_unverified=approve_unverified_writes,
         dry_run=dry_run,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..authoring.scaffold import CONTRACT_FILE, scaffold
+from ..authoring.scaffold import BINDING_FILE, scaffold
 from ..core.errors import Problem, Refused
 from ..workflow.binding import open_todos
 from ..workflow.document import parse_document, read_text
@@ -22,7 +22,7 @@ def scaffold_verifier(recording: Path, /, *, out: Path, force: Switch = False) -
     force
         Replace a draft that is there, with whatever was settled in it.
     """
-    draft, path = scaffold(recording), out / CONTRACT_FILE
+    draft, path = scaffold(recording), out / BINDING_FILE
     if path.exists() and not force and read_text(path) != draft.text:
         raise Refused(Problem("it is already there. Give --force to replace it", str(path)))
     try:

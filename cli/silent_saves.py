@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter, validators
 
 from ..core.errors import Refused
+from .options import Switch
 
 if TYPE_CHECKING:
     from ..bench.silent_saves.items import Item
     from ..bench.silent_saves.runner import Run
 
-_Flag = Annotated[bool, Parameter(negative="")]
 _POSITIVE = Parameter(validator=validators.Number(gt=0, lte=1_000_000))
 _Set = Literal["core", "transactional", "hard", "prevention", "recovery"]
 
@@ -24,17 +24,17 @@ def silent_saves(
     agent: str = "screen-script",
     fault_set: Annotated[_Set, Parameter(name="--set")] = "core",
     app: Literal["clinic", "roundup"] = "clinic",
-    readback: _Flag = False,
+    readback: Switch = False,
     out: Path | None = None,
     proofs: bool = True,
-    json: _Flag = False,
+    json: Switch = False,
     scenario: Annotated[list[str] | None, Parameter(negative="")] = None,
     items: Annotated[int | None, _POSITIVE] = None,
     seed: int | None = None,
     time_limit: Annotated[float, _POSITIVE] = 180,
     parallel: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=32))] = 1,
     prefect_url: str | None = None,
-    allow_paid: _Flag = False,
+    allow_paid: Switch = False,
     max_cost: Annotated[float, _POSITIVE] = 5,
     model: str | None = None,
     prices: Annotated[tuple[float, float] | None, _POSITIVE] = None,

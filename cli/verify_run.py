@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cyclopts import App, Parameter
 
 from .options import NO_DEPLOYMENT_FLAGS, DeploymentFlags, Repeated, Switch, pairs
+from .terminal import plain
 
 if TYPE_CHECKING:
     from ..workflow.verify_run import VerifyRun
@@ -108,4 +109,4 @@ async def _secret(name: str) -> str:
 
 
 def _say(flags: SaveFlags, text: str, **answer: Any) -> None:
-    sys.stdout.write((json.dumps(answer) if flags.json else text) + "\n")
+    sys.stdout.write((json.dumps(answer) if flags.json else plain(text)) + "\n")

@@ -57,9 +57,8 @@ class Settings:
     page_size: int = 25  # of the read API
     push_sign_on: bool = False  # sign-on waits for `approve_push` instead of asking for a code
     # When the portal's pop-up comes: as a page opens (search, results, form), or after something
-    # was done in the form (provider, urgency, reason); and how many seconds afterwards.
+    # was done in the form (provider, urgency, reason).
     popup_at: tuple[str, ...] = ("results", "provider")
-    popup_delay: float = 0.0
 
 
 @dataclass

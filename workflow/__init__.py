@@ -1,1 +1,1 @@
-"""Loading workflow, deployment, binding and worklist files, and linting them."""
+"""Loading workflow, deployment, binding and worklist files, linting them, and `verify-run`."""

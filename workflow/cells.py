@@ -12,7 +12,7 @@ from ..core.compare import tidy
 from ..tables.table import Typed
 from .dates import read_date, show_date
 from .decimals import NumberFormat, read_decimal
-from .inputs import InputSpec
+from .inputs import FILE_PARTS, InputSpec
 
 # Copying from a web page or a chat brings these along, unseen.
 _INVISIBLE = "\u200b\u200e\u200f\u202a\u202c\u202d\u2060\ufeff"
@@ -69,7 +69,7 @@ class CellReader:
         if self.in_csv and not self.verbatim and (inner := _PROTECTED.fullmatch(text)):
             text = (inner[1] or inner[2] or "").strip()
         if not text:
-            parts = {f"{self.name}.{part}": "" for part in ("name", "size", "sha256")}
+            parts = {f"{self.name}.{part}": "" for part in FILE_PARTS}
             return Value("", None, parts if self.spec.type == "file" else None)
         if isinstance(cell, Typed):
             value = self._from_typed(cell, text)

@@ -10,11 +10,11 @@ from pydantic import AwareDatetime, Field, ValidationError
 
 from ..core.errors import Problem, Refused
 from ..core.model import Model
-from ..tables.write import replacing
 from ..verifiers import Source
 from .deployment import Deployment
 from .document import read_text
 from .model import Workflow, digest_of
+from .writing import write_text
 
 _AGAIN = "Run `readback qualify` on a test system, then `readback certify`"
 
@@ -65,8 +65,7 @@ class Sealed(Model):
     def write(self, path: Path) -> None:
         content = self.model_dump(mode="json", by_alias=True, exclude_unset=True)
         content = {"schema": content["schema"], **content}
-        with replacing(path) as draft:
-            draft.write_text(json.dumps({**content, "id": self.id}, indent=2) + "\n", "utf-8")
+        write_text(path, json.dumps({**content, "id": self.id}, indent=2) + "\n")
 
 
 S = TypeVar("S", bound=Sealed)

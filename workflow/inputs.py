@@ -10,6 +10,7 @@ from .dates import date_pattern
 from .decimals import NumberFormat
 
 NAME = re.compile(r"[^\W\d]\w*")
+FILE_PARTS = ("name", "size", "sha256")
 
 
 def as_map(value: Any) -> Any:

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from ..core.checks import Check, EachLine
+from ..core.checks import Check
 from ..core.errors import Problem, Refused
 from ..core.profiles import Profile, Strength
-from ..core.steps import Identity, Step, names_used
+from ..core.steps import Step, names_used
 from ..verifiers import Source
 from .admission import objections
 from .certificate import current_certificate
 from .deployment import BlockRef, Deployment
+from .describing import compared_fields
 from .document import Place
 from .model import Workflow
 from .rules import compared_inputs, is_protected, placed, with_lookups
@@ -61,34 +62,6 @@ def lint(workflow: Workflow, deployment: Deployment | None) -> list[Finding]:
     return sorted(
         found, key=lambda f: (f.problem.file != workflow.origin.name, f.problem.line or 0)
     )
-
-
-def describe_identity(identity: Identity) -> str:
-    if identity.new_record:
-        return f"a new record, by {identity.new_record.describe()}"
-    if identity.url:
-        return f"the address is {identity.url}"
-    test = f"shows {', '.join(identity.shows)}" if identity.shows else f"is {identity.is_}"
-    return f"{identity.describe()} {test}"
-
-
-def describe_check(check: Check) -> str:
-    where = ", ".join(f"{field} = {value}" for field, value in check.where.items())
-    if check.deletes:
-        return f"deletes the record where {where}"
-    if check.updates:
-        return f"updates {', '.join(check.updates)} where {where}"
-    records = [
-        f"({', '.join(record.record)}) for each of {record.for_each}"
-        if isinstance(record, EachLine)
-        else f"({', '.join(record)})"
-        for record in check.creates or ()
-    ]
-    return f"creates {' and '.join(records)} where {where}"
-
-
-def strength_of(check: Check, sources: Mapping[str, Source]) -> str | None:
-    return str(sources[check.source].strength) if check.source in sources else None
 
 
 Remark = tuple[Level, str, Place, str]
@@ -236,13 +209,6 @@ def _about_deployment(
             current_certificate(workflow, deployment, sources)
         except Refused as refusal:
             yield from findings_of("warning", "certificate", refusal.problems)
-
-
-def compared_fields(check: Check) -> list[tuple[str, str]]:
-    """Each field that a check would miss a wrong value in, with its template."""
-    records = [c.record if isinstance(c, EachLine) else c for c in check.creates or ()]
-    changes = {k: v if isinstance(v, str) else v.amount for k, v in (check.updates or {}).items()}
-    return [pair for group in (check.where, *records, changes) for pair in group.items()]
 
 
 def _fields_read(check: Check) -> list[str]:

@@ -10,12 +10,11 @@ from ..core.model import Model
 from ..core.steps import Identity, Step, names_used, walk
 from ..core.templates import names_in, sole_name
 from .document import Place
-from .inputs import NAME
+from .inputs import FILE_PARTS, NAME
 from .model import Workflow
 from .validation import nearest
 
 KEY = "idempotency_key"
-FILE_PARTS = ("name", "size", "sha256")
 TODO = re.compile(r"TODO(:.*|\(.*)?", re.DOTALL)
 
 _REFERENCE = re.compile(r"\$\$|\$\{([^}]*)(\}?)")

@@ -98,7 +98,7 @@ class VerifyRun:
         self._learnt = {name: str(value) for name, value in inputs.items() if name in made}
         declared = {name: value for name, value in inputs.items() if name not in made}
         self._values = jobs_from_inputs(workflow, declared)[0].values.plus(self._learnt)
-        self._sources = {n: s for n, s in deployment.sources.items() if isinstance(s, Source)}
+        self._sources = deployment.loaded_sources
         saves = self._chosen(save)
         self._saves = [step.save for step in saves if step.save]
         self._checks = [check for chosen in self._saves for check in self._proving(chosen)]
