@@ -20,6 +20,9 @@ from .snapshots import MISSING, Reading, Record, Snapshot, Unreadable, field_of,
 Found = Literal["done", "not_done", "unknown", "conflict", "no_target", "no_number"]
 """What the baseline says of the work. `conflict`: our record is there with other values."""
 
+_TEXT = frozenset({str})
+_PLAIN = frozenset({str, int, float, bool, type(None)})
+
 
 class Keyed(NamedTuple):
     """A record that matters to a check."""
@@ -119,6 +122,8 @@ def number_text(number: Decimal) -> str:
 def _canonical(value: Any) -> str:
     if isinstance(value, str):
         return tidy(value)
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float | Decimal):
         return number_text(Decimal(str(value)))
     return as_text(value)
@@ -133,9 +138,11 @@ def comparable(
     below = tuple(f"{name}." for name in skipped)
 
     def fields_of(record: Record) -> dict[str, str]:
+        fields = record.fields
+        flat = _PLAIN.issuperset(map(type, fields.values())) and _TEXT.issuperset(map(type, fields))
         return {
             name: text
-            for name, value in leaves(record.fields)
+            for name, value in (fields.items() if flat else leaves(fields))
             if name not in skipped and (text := _canonical(value)) and not name.startswith(below)
         }
 

@@ -1,7 +1,7 @@
 """What differs between a baseline and a later snapshot, less what other saves explain."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .baseline import Baseline, Keyed, Seen, fill_slots, relevant
 from .checks import Expectation
@@ -24,8 +24,10 @@ def differences(expectation: Expectation, baseline: Baseline, after: Snapshot) -
     changes = Changes()
     present: set[str] = set()
     moved = _moved_away(expectation, baseline) if expectation.kind == "deletes" else None
-    for item in relevant(expectation, after, moved):
-        present.add(key := baseline.mask(item.key))
+    for item in relevant(expectation, _less_the_unchanged(baseline, after, present), moved):
+        if (key := baseline.mask(item.key)) in present:
+            continue
+        present.add(key)
         seen = baseline.seen.get(key)
         if seen is None:
             changes.new.append(item)
@@ -45,6 +47,19 @@ def differences(expectation: Expectation, baseline: Baseline, after: Snapshot) -
             changes.target = nameless[0]
             changes.new.remove(nameless[0])
     return changes
+
+
+def _less_the_unchanged(baseline: Baseline, after: Snapshot, present: set[str]) -> Snapshot:
+    """Most of a large scope is to the letter as it was, which is far quicker seen than a digest is
+    made. The keys of those records go into `present`."""
+    rest = []
+    for record in after.records:
+        seen = baseline.seen.get(key := f"id:{record.id}")
+        if seen and seen.in_scope and seen.record == record and key != baseline.target:
+            present.add(key)
+        else:
+            rest.append(record)
+    return replace(after, records=rest)
 
 
 def _moved_away(expectation: Expectation, baseline: Baseline) -> Callable[[Record], bool]:

@@ -89,7 +89,7 @@ def matcher(
 
     def matches(value: Any) -> bool:
         if isinstance(value, str):
-            if tidy(value) == wanted:
+            if value == wanted or tidy(value) == wanted:
                 return True
         elif isinstance(value, list | tuple):
             return matches(value[0]) if len(value) == 1 else not value and not wanted
