@@ -312,7 +312,9 @@ class DomSurface:
             return None
         with suppress(StepFailed):
             async with plain_errors(10):
-                return await self.page.screenshot(type="jpeg", quality=70, timeout=8000)
+                return await self.page.screenshot(
+                    type="jpeg", quality=70, caret="initial", timeout=8000
+                )
         return None
 
     async def aclose(self) -> None:

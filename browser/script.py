@@ -1,5 +1,6 @@
 """The script that runs inside every page, and calls into it."""
 
+import json
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,7 @@ from playwright.async_api import ElementHandle, Frame, Locator
 _NAME = "__readback"
 _PARTS = ("text", "targets", "rows", "activity", "guard", "api")
 
-_CALL = (
-    "([name, argument, given]) => "
-    f"window.{_NAME} ? [window.{_NAME}[name](argument, given ?? undefined)] : null"
-)
+_CALL = f"([name, argument, given]) => window.{_NAME}?.answer(name, argument, given)"
 _CALL_ON = f"(given, [name, argument]) => ({_CALL})([name, argument, given])"
 
 
@@ -32,7 +30,7 @@ async def call(
 ) -> Any:
     """Call a function of `api.js`, with the elements that Playwright finds for `given`."""
 
-    async def attempt() -> list[Any] | None:
+    async def attempt() -> str | None:
         if isinstance(given, Locator):
             return await given.evaluate_all(_CALL_ON, [name, argument])
         return await frame.evaluate(_CALL, [name, argument, given])
@@ -40,7 +38,7 @@ async def call(
     # A page that was open before we came to it has no script yet.
     while (reply := await attempt()) is None:
         await frame.evaluate(page_script())
-    return reply[0]
+    return json.loads(reply)
 
 
 async def take(frame: Frame, **request: Any) -> ElementHandle | None:

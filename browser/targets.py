@@ -19,7 +19,7 @@ from .waiting import Ambiguous, NotYet
 T = TypeVar("T", bound=Target)
 Item = TypeVar("Item")
 
-_FOUND_IN_THE_PAGE = ("button", "link", "label", "text", "placeholder", "test_id")
+_FOUND_IN_THE_PAGE = ("button", "link", "label", "text", "placeholder", "test_id", "css")
 
 
 @cache
@@ -114,7 +114,10 @@ class Finder:
         kind = target.by
         spec = {"kind": kind, "name": getattr(target, kind or "css"), **flags}
         asked = {**spec, "within": scope and scope.id, "rows": bool(target.in_row)}
-        reply = await call(frame, "look", {**asked, "columns": list(target.columns)}, given)
+        asked |= {"columns": list(target.columns), "anySelector": kind == "css"}
+        reply = await call(frame, "look", asked, given) or await call(
+            frame, "look", asked, frame.locator(f"css={target.css}")
+        )
         await self._tabs.note(reply["pulse"])
         if frame.page is not self._tabs.page and not isinstance(given, list):
             return await self.all(target, any_row=any_row, **flags)
@@ -144,8 +147,6 @@ class Finder:
         frame = scope.frame if scope else await frame_of(self._tabs.page, target.frame)
         if target.by in _FOUND_IN_THE_PAGE:
             return frame, None
-        if target.css is not None:
-            return frame, frame.locator(f"css={target.css}")
         return frame, frame.get_by_role(cast(Any, target.role), name=target.name, exact=True)
 
 

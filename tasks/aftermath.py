@@ -1,5 +1,7 @@
 """What the browser did and showed after a click. It is noted for people, and decides nothing."""
 
+import asyncio
+
 from ..browser.surface import Sent, Surface
 from ..core.errors import StepFailed
 from ..core.steps import Target
@@ -13,23 +15,34 @@ _NOTICES = Target(css="[role=alert], [role=status]")
 async def after_click(
     verification: Verification, surface: Surface, sent: Sent, rejected_if: Target | None
 ) -> None:
-    """Put the click into the receipt, and have the record read."""
+    """Put the click into the receipt, while the record is read."""
+    noting = asyncio.ensure_future(_note(verification, surface, sent, rejected_if))
+    try:
+        troubled = bool(sent.dropped or sent.trouble or sent.withheld)
+        await verification.after_click(rejection=noting, troubled=troubled)
+    finally:
+        noting.cancel()
+
+
+async def _note(
+    verification: Verification, surface: Surface, sent: Sent, rejected_if: Target | None
+) -> str | None:
+    """Gives what the application said, if it said no."""
+    now = verification.desk.worker.ledger.now()
     rejection = rejected_if and await words_of(surface, rejected_if)
     # Paths can hold ids, so the requests go with the values.
     paths = {"requests": sent.requests, "unguarded_writes": list(surface.unguarded_writes)}
     facts = {name: len(items) for name, items in paths.items()}
     facts |= {"dropped": sent.dropped, "trouble": sent.trouble, "withheld": bool(sent.withheld)}
-    now = verification.desk.worker.ledger.now()
     said = rejection or await words_of(surface, _NOTICES)
     verification.screenshot = await surface.screenshot()
     note = Note("click", facts, {**paths, "said": said}, verification.screenshot, now)
-    verification.notes.append(note)
+    verification.notes.insert(0, note)
     verification.screen = [text for text in (said, *sent.requests, sent.trouble) if text]
     if sent.withheld:
         verification.withheld = sent.withheld
         verification.screen += sent.withheld.detail.splitlines()
-    troubled = bool(sent.dropped or sent.trouble or sent.withheld)
-    await verification.after_click(rejection=rejection, troubled=troubled)
+    return rejection
 
 
 async def words_of(surface: Surface, target: Target) -> str | None:

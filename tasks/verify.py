@@ -3,6 +3,7 @@
 Nothing here touches the browser, so whoever finds a dispatched save can finish it.
 """
 
+from asyncio import Future
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import Any
 
 from ..core.decisions import may_be_foreign, safe_decisions
 from ..core.errors import Mismatch
-from ..core.profiles import Profile
+from ..core.profiles import Profile, Strength
 from ..core.states import Event, State
 from ..core.verdicts import Verdict, nothing_landed
 from ..ledger import halts
@@ -47,16 +48,19 @@ class Verification:
         self.extra: dict[str, str] = {}
         """Values read from the screen after the save, to be kept with it."""
 
-    async def after_click(self, *, rejection: str | None, troubled: bool) -> None:
-        """`rejection` is what the application said, if it said no."""
+    async def after_click(self, *, rejection: Future[str | None], troubled: bool) -> None:
+        """`rejection` will be what the application said, if it said no. Until then the screen is
+        being looked at for the receipt."""
         if not self.read_back.parts:
-            if rejection is not None or troubled:
+            if await rejection is not None or troubled:
                 self._halt_blind("The browser did not report a clean save, and it has no check.")
             else:
                 self._move(Event.LEAVE_UNVERIFIED, message="Saved with no check to prove it.")
             return
 
         async def verify() -> None:
+            if any(source.strength is Strength.SAME_SCREEN for source in self.read_back.sources):
+                await rejection
             await self._first_read(self.read_back.timeout, rejection)
 
         await self.desk.tasks.run("verify", f"{self.label}: verify", verify)
@@ -144,9 +148,10 @@ class Verification:
         message = "Reads of the record keep disagreeing with one another."
         self._halt_blind(message)
 
-    async def _first_read(self, timeout: float, rejection: str | None) -> None:
+    async def _first_read(self, timeout: float, said: Future[str | None] | None) -> None:
         while True:
-            look, _ = await self._poll(timeout)
+            look, _ = await self._poll(timeout, said)
+            rejection = said and await said
             if rejection is not None and nothing_landed(look.judgements):
                 message = "The application said no, and the record shows nothing saved."
                 verdict = {"verdict": look.worst.verdict, "reason": "rejected"}
@@ -160,7 +165,7 @@ class Verification:
                 self._conclude(look, Event.CONFIRM)
                 return
 
-    async def _poll(self, timeout: float) -> tuple[Look, bool]:
+    async def _poll(self, timeout: float, beside: Future[Any] | None = None) -> tuple[Look, bool]:
         """The last look, and whether a complete read before it spoke against the save."""
         disagreed = False
 
@@ -170,6 +175,8 @@ class Verification:
             return look.confirmed
 
         look = await self.desk.poll(self._look, done, timeout)
+        if beside:
+            await beside
         if removal := compensate.plan(self.desk, self.entry, look):
             with suppress(Contested):
                 notes = [*self.notes, removal.note]

@@ -47,26 +47,51 @@ function echoes({ id, value, file }) {
   return compact(textOf(document.body, (el) => el.matches(FIELDS))).includes(wanted);
 }
 
+// Playwright's own selectors and its way through shadow roots take a script of its own.
+function needsPlaywright(selector) {
+  try {
+    document.querySelector(selector);
+  } catch {
+    return true;
+  }
+  return [...document.querySelectorAll("*")].some((el) => el.shadowRoot);
+}
+
+function look(spec, given) {
+  if (spec.anySelector && !given && needsPlaywright(spec.name)) return null;
+  const found = find(spec, given);
+  const matches = found.map((el) => describe(el, spec));
+  if (spec.rows) {
+    const rows = rowsOf(found);
+    const all = new Set(rows);
+    rows.forEach((row, i) => {
+      matches[i].row = { id: idOf(row), blocks: rowBlocks(row, all) };
+      if (spec.columns.length) matches[i].row.columns = columnBlocks(row, spec.columns);
+    });
+  }
+  return { matches, pulse: pulse() };
+}
+
+// Text crosses the border far quicker than objects do. Old libraries give arrays a `toJSON` of
+// their own, so only plain values are left to the JSON that was there before the page's scripts.
+const quote = JSON.stringify;
+function asJson(value) {
+  if (typeof value !== "object" || value === null) return quote(value ?? null);
+  if (Array.isArray(value)) return `[${value.map((item) => asJson(item)).join()}]`;
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys.map((key) => `${quote(key)}:${asJson(value[key])}`).join()}}`;
+}
+
 const api = {
+  answer: (name, argument, given) => asJson(api[name](argument, given ?? undefined)),
+
   broken,
   echoes,
   pulse,
 
   intact: (token) => sealed.token === token && (broken(token, false) ?? true),
 
-  look(spec, given) {
-    const found = find(spec, given);
-    const matches = found.map((el) => describe(el, spec));
-    if (spec.rows) {
-      const rows = rowsOf(found);
-      const all = new Set(rows);
-      rows.forEach((row, i) => {
-        matches[i].row = { id: idOf(row), blocks: rowBlocks(row, all) };
-        if (spec.columns.length) matches[i].row.columns = columnBlocks(row, spec.columns);
-      });
-    }
-    return { matches, pulse: pulse() };
-  },
+  look: (spec, given) => asOneLook(() => look(spec, given)),
 
   seal(seals) {
     sealed = seals;

@@ -5,6 +5,27 @@ const styleOf = (el, pseudo) => getComputedStyle(el, pseudo);
 const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
 const FIELDS = "input, textarea, select";
 
+// The rows of a long list share their ancestors. Nothing changes while one look lasts, so what is
+// found out about an element holds until its end.
+let known = null;
+
+function asOneLook(look) {
+  known = new Map();
+  try {
+    return look();
+  } finally {
+    known = null;
+  }
+}
+
+function once(question, el) {
+  if (!known) return question(el);
+  if (!known.has(question)) known.set(question, new Map());
+  const answers = known.get(question);
+  if (!answers.has(el)) answers.set(el, question(el));
+  return answers.get(el);
+}
+
 function* ancestors(el) {
   for (let node = el; node; node = parentOf(node)) yield node;
 }
@@ -50,6 +71,8 @@ function tuckedAway(el, style) {
   return right <= 0 || bottom <= 0;
 }
 
+const putAway = (el) => tuckedAway(el, styleOf(el));
+
 // `faint` lets a transparent element count: rows often show their buttons only under the mouse.
 function shown(el, faint = false) {
   if (!el?.isConnected) return false;
@@ -57,7 +80,7 @@ function shown(el, faint = false) {
     return shown(parentOf(el), faint) && blocksOf(el).length > 0;
   }
   if (!el.checkVisibility({ visibilityProperty: true, opacityProperty: !faint })) return false;
-  for (const node of ancestors(el)) if (tuckedAway(node, styleOf(node))) return false;
+  for (const node of ancestors(el)) if (once(putAway, node)) return false;
   const box = el.getBoundingClientRect();
   return (box.width > 0 && box.height > 0) || blocksOf(el).length > 0;
 }
@@ -66,13 +89,12 @@ const alphaOf = (colour) => Number(/^rgba\(.*, ([\d.]+)\)$/.exec(colour)?.[1] ??
 
 // The colour behind an element, or null if a picture or another layer may be there.
 function backdrop(el) {
-  for (const node of ancestors(el)) {
-    const style = styleOf(node);
-    if (style.backgroundImage !== "none") return null;
-    if (alphaOf(style.backgroundColor) > 0) return style.backgroundColor;
-    if (style.position !== "static" || style.colorScheme.includes("dark")) return null;
-  }
-  return "rgb(255, 255, 255)";
+  if (!el) return "rgb(255, 255, 255)";
+  const style = styleOf(el);
+  if (style.backgroundImage !== "none") return null;
+  if (alphaOf(style.backgroundColor) > 0) return style.backgroundColor;
+  if (style.position !== "static" || style.colorScheme.includes("dark")) return null;
+  return once(backdrop, parentOf(el));
 }
 
 function inked(el, style) {
@@ -146,7 +168,7 @@ function blocksOf(root, skip = () => false) {
     if (style.display === "none" || (el !== root && skip(el))) return;
     const inline = /^(inline|contents|ruby)/.test(style.display);
     const drawn = style.display === "contents" || el.checkVisibility();
-    if (!drawn || (style.opacity < 0.1 && el !== root) || tuckedAway(el, style)) return;
+    if (!drawn || (style.opacity < 0.1 && el !== root) || once(putAway, el)) return;
     if (clip && outside(el, clip)) return;
     if (/hidden|clip/.test(style.overflowY) && !inline) clip = el.getBoundingClientRect();
     const edge = (direction, margin) => {
