@@ -17,7 +17,7 @@ from ..core.errors import ReadbackError, Refused
 from ..core.outcomes import Outcome
 from ..core.profiles import Profile
 from ..core.states import UNSENT
-from ..ledger import entries, halts
+from ..ledger import halts
 from ..ledger.database import Ledger
 from ..tasks.base import safe_text
 from ..tasks.results import RowResult
@@ -28,7 +28,7 @@ from .outfit import desk_for, open_ledger, sessions_for
 from .pause import pause_for
 from .plan import Plan, Report
 from .review import start_reviews
-from .row import Route, Row
+from .row import Route
 from .worklist import Rows
 
 _STARTS = 3
@@ -111,12 +111,7 @@ async def is_finished(plan: Plan) -> bool:
     with ledger:
         async with desk_for(ledger, plan.deployment, app.name) as desk:
             route = Route(plan.workflow, desk, app.url, plan.origin)
-            return all(
-                row.recall(
-                    entries.find(ledger, (route.intent(leg, row.values).digest for leg in row.legs))
-                )
-                for row in (Row(route, job) for job in plan.jobs)
-            )
+            return Rows(route, (), lambda _: None, stop_after=0).are_finished(plan.jobs)
 
 
 class _Run:

@@ -101,6 +101,10 @@ class Rows:
                     for session in self.sessions:
                         working.create_task(self._work(session, rows, wait))
 
+    def are_finished(self, jobs: Sequence[Job]) -> bool:
+        """Whether the ledger alone answers for all of them."""
+        return next(self._unfinished(jobs), None) is None
+
     def _sent_first(self, jobs: Sequence[Job]) -> Sequence[Job]:
         """An open save holds its record, so its row goes before those that would wait for it."""
         route, sent = self.route, set()
