@@ -14,22 +14,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...clinic import Clinic
+from ...clinic.state import Credentials
 from ...core.baseline import Baseline, take_baseline
 from ...core.errors import ReadbackError
 from ...core.intents import Intent, collection_key
 from ...core.judge import Verdict, judge
 from ...core.snapshots import Record, Snapshot
 from ...core.templates import Values
-from ...flows.plan import Listener, Plan
+from ...flows.plan import Plan
 from ...flows.run import run_as_flow
-from ...tasks.results import RowResult
 from ...workflow.deployment import load_deployment
 from ...workflow.load import load_workflow
 from ...workflow.worklist import load_worklist
 from ..triage import WORKFLOW, write_deployment
 from . import bare, filling
+from .long_run import LongRun, long_run
 
 _READBACK = (sys.executable, "-P", "-m", "prefect_readback.cli")
+_SHORT = Path(__file__).with_name("short-workflow.yaml")
+_CREDENTIALS = Credentials()  # two clinics may run at once, and there is one environment
 _PATIENTS = 100
 _SETTLE = 3.0
 
@@ -54,19 +57,6 @@ class Figure:
         return (self.ratio or self.value) <= self.goal
 
 
-class _Pace(Listener):
-    """When each row ended, and how much memory this process then held."""
-
-    def __init__(self) -> None:
-        self.times: list[float] = []
-        self.memory: list[float] = []
-
-    def row_done(self, result: RowResult) -> None:
-        self.times.append(time.perf_counter())
-        pages = int(Path("/proc/self/statm").read_text().split()[1])
-        self.memory.append(pages * os.sysconf("SC_PAGE_SIZE") / 2**20)
-
-
 class _Bench:
     """A fresh clinic, deployment and ledger."""
 
@@ -87,11 +77,10 @@ class _Bench:
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
         return path
 
-    def run(self, rows: Rows, sessions: int = 1, listener: Listener | None = None) -> float:
+    def run(self, rows: Rows, sessions: int = 1) -> float:
         workflow = load_workflow(WORKFLOW)
         jobs = load_worklist(workflow, self.worklist(rows)).jobs
         plan = Plan(workflow, load_deployment(self.deployment), jobs, sessions=sessions)
-        plan.listener = listener or plan.listener
         asyncio.run(plan.admit())
         began = time.perf_counter()
         report = asyncio.run(run_as_flow(plan))
@@ -111,9 +100,9 @@ class _Bench:
 
 
 @contextmanager
-def _bench(delay: float = 0.05) -> Iterator[_Bench]:
-    with Clinic() as clinic, TemporaryDirectory() as folder:
-        clinic.add_patients(_PATIENTS - len(clinic.patients))
+def _bench(delay: float = 0.05, patients: int = _PATIENTS) -> Iterator[_Bench]:
+    with Clinic(credentials=_CREDENTIALS) as clinic, TemporaryDirectory() as folder:
+        clinic.add_patients(patients - len(clinic.patients))
         clinic.proxy.delay = delay
         clinic.settings.page_size = 200
         os.environ.update(clinic.env)
@@ -164,30 +153,39 @@ def rerun(count: Callable[[int], int]) -> Iterator[Figure]:
     yield Figure(f"a rerun of {len(rows)} finished rows", seconds, None, "s", 10)
 
 
-def _seconds_a_row(times: Sequence[float]) -> float:
-    return (times[-1] - times[0]) / (len(times) - 1)
-
-
 def long_file(count: Callable[[int], int]) -> Iterator[Figure]:
-    rows, pace = max(count(5000), 20), _Pace()
-    with _bench() as bench:
-        bench.run(bench.rows(rows), listener=pace)
-    early = rows // 10
-    seconds = _seconds_a_row(pace.times), _seconds_a_row(pace.times[:early])
-    yield Figure(f"a row, over {rows}, against the first {early}", *seconds, "s", 1.1)
-    yield Figure(
-        f"memory at row {rows}, against {early}", pace.memory[-1], pace.memory[early], "MB", 1.1
-    )
+    rows = max(count(5000), 30)
+    few = max(rows // 10, 20)
+    with _long_run(rows) as long, _long_run(few) as short:
+        long.start()
+        long.wait_for(rows - few)
+        short.start()
+        yield from _side_by_side(f"at the end of {rows} rows, against {few}", long, short)
 
 
 def full_ledger(count: Callable[[int], int]) -> Iterator[Figure]:
-    saves, paces = count(1_000_000), [_Pace(), _Pace()]
-    for earlier, pace in zip((saves, 0), paces, strict=True):
-        with _bench() as bench:
-            bench.fill_ledger({"visit": f"old-{at}"} for at in range(earlier))
-            bench.run(bench.rows(max(count(40), 3)), listener=pace)
-    full, empty = (_seconds_a_row(pace.times) for pace in paces)
-    yield Figure(f"a row with {saves} saves in the ledger, against none", full, empty, "s", 1.1)
+    saves, rows = count(1_000_000), max(count(100), 20)
+    with _long_run(rows, saves) as full, _long_run(rows) as empty:
+        full.start()
+        empty.start()
+        yield from _side_by_side(f"with {saves} saves in the ledger, against none", full, empty)
+
+
+@contextmanager
+def _long_run(rows: int, saves_in_the_ledger: int = 0) -> Iterator[LongRun]:
+    # Each row has a patient of its own, or the later ones would have more records to read.
+    with _bench(patients=max(rows, _PATIENTS)) as bench:
+        bench.fill_ledger({"visit": f"old-{at}"} for at in range(saves_in_the_ledger))
+        with long_run(_SHORT, bench.deployment, bench.worklist(bench.rows(rows)), rows) as run:
+            yield run
+
+
+def _side_by_side(what: str, run: LongRun, yardstick: LongRun) -> Iterator[Figure]:
+    run.finish()
+    yardstick.finish()
+    seconds = run.seconds_a_row(yardstick), yardstick.seconds_a_row(run)
+    yield Figure(f"a row {what}", *seconds, "s", 1.1)
+    yield Figure(f"memory {what}", run.megabytes, yardstick.megabytes, "MB", 1.1)
 
 
 def judging(count: Callable[[int], int]) -> Iterator[Figure]:
@@ -199,11 +197,11 @@ def judging(count: Callable[[int], int]) -> Iterator[Figure]:
         return Record(str(number), fields)
 
     def seconds(size: int) -> float:
-        old = [record(number, f"Note {number}.") for number in range(size)]
+        old, again = ([record(at, f"Note {at}.") for at in range(size)] for _ in range(2))
         began = time.perf_counter()
         baseline = take_baseline(expectation, Snapshot(old))
         assert isinstance(baseline, Baseline)
-        verdict = judge(expectation, baseline, Snapshot([*old, record(size, "New.")])).verdict
+        verdict = judge(expectation, baseline, Snapshot([*again, record(size, "New.")])).verdict
         assert verdict is Verdict.CONFIRMED
         return time.perf_counter() - began
 

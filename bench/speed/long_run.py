@@ -1,0 +1,99 @@
+"""A run as a process of its own, whose pace and memory can be set against another's.
+
+As a program, `python -m … WORKFLOW DEPLOYMENT WORKLIST` waits for a line on its standard input,
+and then prints one as each row ends.
+"""
+
+import asyncio
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ...core.errors import ReadbackError
+from ...flows.plan import Listener, Plan
+from ...flows.run import run_as_flow
+from ...tasks.results import RowResult
+from ...workflow.deployment import load_deployment
+from ...workflow.load import load_workflow
+from ...workflow.worklist import load_worklist
+
+_MEMORY_AT_THE_END = 10
+"""Memory is noted this many rows before the last, while the browser is still open."""
+
+
+class LongRun:
+    def __init__(self, process: subprocess.Popen[str], rows: int) -> None:
+        self.times: list[float] = []
+        self.megabytes = 0.0
+        self._process, self._rows = process, rows
+        self._reader = threading.Thread(target=self._listen, daemon=True)
+
+    def start(self) -> None:
+        self._reader.start()
+        print(file=self._process.stdin, flush=True)
+
+    def _listen(self) -> None:
+        for _ in self._process.stdout or ():
+            self.times.append(time.perf_counter())
+            if len(self.times) == max(1, self._rows - _MEMORY_AT_THE_END):
+                self.megabytes = _megabytes(self._process.pid)
+
+    def wait_for(self, rows: int) -> None:
+        while len(self.times) < rows and self._reader.is_alive():
+            time.sleep(0.1)
+
+    def finish(self) -> None:
+        self._reader.join()
+        if self._process.wait():
+            raise ReadbackError("Not every row of the benchmark was verified.")
+
+    def seconds_a_row(self, beside: "LongRun") -> float:
+        """While both ran, so that whatever else the machine did has slowed them alike."""
+        first, last = max(self.times[0], beside.times[0]), min(self.times[-1], beside.times[-1])
+        times = [moment for moment in self.times if first <= moment <= last]
+        if len(times) < 2:
+            raise ReadbackError("The two runs were too short to overlap. Raise --scale.")
+        return (times[-1] - times[0]) / (len(times) - 1)
+
+
+def _megabytes(pid: int) -> float:
+    """What a process and all below it have to themselves: the run, its driver and its browser."""
+    total = 0.0
+    with suppress(OSError):
+        total += int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            total += sum(_megabytes(int(child)) for child in children.read_text().split())
+    return total
+
+
+@contextmanager
+def long_run(workflow: Path, deployment: Path, worklist: Path, rows: int) -> Iterator[LongRun]:
+    command = [sys.executable, "-P", "-m", __name__, workflow, deployment, worklist]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
+        try:
+            yield LongRun(process, rows)
+        finally:
+            process.kill()
+
+
+class _LineARow(Listener):
+    def row_done(self, result: RowResult) -> None:
+        print(flush=True)
+
+
+def main(workflow_file: Path, deployment: Path, worklist: Path) -> int:
+    workflow = load_workflow(workflow_file)
+    jobs = load_worklist(workflow, worklist).jobs
+    plan = Plan(workflow, load_deployment(deployment), jobs, listener=_LineARow())
+    asyncio.run(plan.admit())
+    input()
+    return asyncio.run(run_as_flow(plan)).exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(Path, sys.argv[1:])))
