@@ -81,6 +81,7 @@ class Recorder:
         self._leaving: set[Page] = set()
         """The tabs whose next page was not asked for by the user."""
         self._lookups: list[asyncio.Task[None]] = []
+        self._frame_paths: dict[Frame, asyncio.Task[list[str]]] = {}
         self._host = ""
 
     async def start(self, url: str) -> None:
@@ -128,6 +129,9 @@ class Recorder:
             return
         if event.kind == "leave":
             self._leaving.add(page)
+            # This comes in order with the click. The new page's request may overtake both.
+            if last := self.demonstration.last:
+                last.had_effect = True
         elif event.kind == "arrive":
             by_the_user = page not in self._leaving and event.value != "reload"
             if by_the_user and event.url.startswith("http"):
@@ -136,8 +140,16 @@ class Recorder:
                 self._leaving.discard(page)
         else:
             if event.frame is None:
-                self._lookups.append(asyncio.create_task(_find_frame(event, source["frame"])))
+                self._lookups.append(asyncio.create_task(self._place(event, source["frame"])))
             self.demonstration.add(event, event.url if event.frame == [] else page.url)
+
+    async def _place(self, event: Event, frame: Frame) -> None:
+        """Each frame is looked for once: right after its last click, its tab may be gone."""
+        if frame not in self._frame_paths:
+            self._frame_paths[frame] = asyncio.create_task(_path_to(frame))
+        event.frame = await self._frame_paths[frame]
+        for sighting in event.sightings:
+            sighting.frame = event.frame if sighting.frame is None else sighting.frame
 
     def _cause_of(self, request: Request) -> Action | None:
         """The action behind a request, unless that is a picture, a beacon or a stranger's."""
@@ -172,7 +184,7 @@ def _may_write(request: Request) -> bool:
     return request.method not in ("GET", "HEAD", "OPTIONS")
 
 
-async def _find_frame(event: Event, frame: Frame) -> None:
+async def _path_to(frame: Frame) -> list[str]:
     """A frame of another origin cannot see the page around it, so we look for it."""
     path: list[str] = []
     with suppress(Error):
@@ -180,6 +192,4 @@ async def _find_frame(event: Event, frame: Frame) -> None:
             element = await frame.frame_element()
             path.insert(0, await element.evaluate(f"(el) => window.{_NAME}.selectorOf(el)"))
             frame = frame.parent_frame
-    event.frame = path or ["iframe"]
-    for sighting in event.sightings:
-        sighting.frame = event.frame if sighting.frame is None else sighting.frame
+    return path or ["iframe"]
