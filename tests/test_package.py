@@ -1,13 +1,17 @@
 import subprocess
 import sys
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from prefect_readback.cli.app import COMMANDS, main
 
 ROOT = Path(__file__).parents[1]
-SETUPTOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+SETUPTOOLS = PYPROJECT["tool"]["setuptools"]
 FOLDERS = [path.parent for path in ROOT.glob("*/__init__.py")]
 
 
@@ -28,6 +32,16 @@ def test_every_data_file_goes_into_the_wheel():
     patterns = SETUPTOOLS["package-data"]["*"]
     shipped = {path for package in packages for glob in patterns for path in package.glob(glob)}
     assert [path for path in sources("*") if path.suffix != ".py" and path not in shipped] == []
+
+
+def test_each_lower_bound_is_the_version_that_is_tested():
+    project = PYPROJECT["project"]
+    extras = [wanted for name, wanted in project["optional-dependencies"].items() if name != "dev"]
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pins = {line.partition(" ")[0] for line in lines}
+    for wanted in map(Requirement, chain(project["dependencies"], *extras)):
+        (lowest,) = (bound.version for bound in wanted.specifier if bound.operator == ">=")
+        assert f"{canonicalize_name(wanted.name)}=={lowest}" in pins
 
 
 @pytest.mark.parametrize("command", COMMANDS)
