@@ -20,6 +20,8 @@ class Leg:
     """Steps of earlier legs that only find the way, for a run that starts at this one."""
     lookups: Sequence[Step]
     """The lookups of earlier legs. One that was skipped may not have got to them."""
+    needs_the_form_of: str | None = None
+    """An earlier save that put a file on the form which this one sends."""
 
     @property
     def name(self) -> str:
@@ -54,6 +56,7 @@ def legs_of(workflow: Workflow, without: Collection[str] = ()) -> tuple[list[Leg
     approach: list[Step] = []
     used = frozenset(workflow.once_per_names)
     lookups: list[Step] = []
+    uploads: dict[str, frozenset[str]] = {}
     left_out = False
     for step in workflow.steps:
         used |= names_used(step)
@@ -64,7 +67,13 @@ def legs_of(workflow: Workflow, without: Collection[str] = ()) -> tuple[list[Leg
             steps.append(step)
             continue
         inputs = used & workflow.inputs.keys()
-        legs.append(Leg(steps, step, step.save, inputs, approach, lookups))
+        if any(earlier.open and not earlier.when for earlier in steps):
+            uploads.clear()
+        compared = names_used(step.save.verify)
+        upload = next((save for save, names in uploads.items() if names & compared), None)
+        legs.append(Leg(steps, step, step.save, inputs, approach, lookups, upload))
+        if step.save.upload:
+            uploads[legs[-1].name] = names_used(step.save.upload.file)
         lookups = [*lookups, *(earlier for earlier in steps if earlier.lookup)]
         approach, steps = _way_through(steps, approach), []
     return legs, steps

@@ -84,8 +84,13 @@ class Walk:
             raise SessionEnded("the session has ended")
 
     async def _begin(self, first: Step, fresh: bool) -> None:
-        self.on_screen = True
         surface, leg = self.session.surface, self.leg
+        if upload := leg.needs_the_form_of:
+            raise StepFailed(
+                f"the form that held the file of {upload} is gone, and {leg.name} would be saved "
+                f"without it. Finish it by hand, or reopen {upload} to have it uploaded once more"
+            )
+        self.on_screen = True
         await surface.begin_row(fresh=fresh)
         at_the_start = await self.session.ensure(self.values)
         approach = () if first.open else leg.approach

@@ -114,3 +114,20 @@ async def test_the_keys_of_a_map_are_values_too(tmp_path):
     app.on_click = lambda: chart.update(note="Cough", contacts={})
     shown = dialog.describe(app.halt(*await app.run(ROW)), False, None)
     assert "contacts" in shown and "example" not in shown
+
+
+async def test_a_form_that_has_lost_its_upload_is_not_sent_without_it(tmp_path):
+    (scan := tmp_path / "scan.pdf").write_text("Scan")
+    stored = '{source: files, where: {mrn: $mrn}, creates: {scan: "${scan.name}"}}'
+    upload = save("mrn", stored, name="upload").replace(
+        "click: {button: Save}", "upload: {label: Scan, file: $scan}"
+    )
+    submit = save("", stored.replace("files", "effects")).replace("- open: /\n", "")
+    app = Model(tmp_path, "{job: {}, mrn: {}, scan: {type: file}}", upload + submit, files=[])
+    row = {"job": "J1", "mrn": "P1", "scan": str(scan), "scan.name": scan.name}
+    app.on_click = lambda: None  # the file is stored late, when the run has ended
+    assert ended(await app.run(row)) == ["HALTED absent"]
+    app.add("files", scan=scan.name)
+    (result,) = await app.run(row)
+    assert ended([result]) == ["HALTED unfinished"] and "reopen upload" in result.message
+    assert len(app.clicked) == 1
