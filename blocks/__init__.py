@@ -4,7 +4,7 @@ from .application import Application, Ledger
 from .folders import DocumentHashSource, DocumentSource, EmailSource, FileSource
 from .queries import FhirSource, GraphQlSource, RestSource, SqlSource
 from .screens import OnScreenSource, UiReadbackSource
-from .sources import resolve_deployment, secret_block
+from .sources import secret_block
 
 __all__ = [
     "Application",
@@ -19,6 +19,5 @@ __all__ = [
     "RestSource",
     "SqlSource",
     "UiReadbackSource",
-    "resolve_deployment",
     "secret_block",
 ]

@@ -39,7 +39,8 @@ def clinic(
     """
     import sqlite3
 
-    from ..clinic import Clinic, Credentials
+    from ..clinic import Clinic
+    from ..clinic.state import Credentials
 
     credentials = Credentials.for_demo(os.environ)
     with contextlib.ExitStack() as stack:

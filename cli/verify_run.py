@@ -35,6 +35,7 @@ class SaveFlags:
 @app.command
 def begin(
     workflow: Path,
+    /,
     *,
     flags: SaveFlags,
     where: DeploymentFlags = NO_DEPLOYMENT_FLAGS,
@@ -65,7 +66,9 @@ def begin(
 
 
 @app.command
-def check(workflow: Path, *, flags: SaveFlags, where: DeploymentFlags = NO_DEPLOYMENT_FLAGS) -> int:
+def check(
+    workflow: Path, /, *, flags: SaveFlags, where: DeploymentFlags = NO_DEPLOYMENT_FLAGS
+) -> int:
     """Judge the save against the baseline. Exits 0 on CONFIRMED, and otherwise 3.
 
     Args:

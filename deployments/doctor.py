@@ -12,7 +12,7 @@ from typing import Literal
 import httpx
 from prefect.client.orchestration import get_client
 
-from ..blocks import resolve_deployment
+from ..blocks.sources import resolve_deployment
 from ..core.baseline import usable
 from ..core.errors import ReadbackError, Refused, StepFailed
 from ..core.profiles import Strength
@@ -22,7 +22,7 @@ from ..core.templates import Values, literal
 from ..flows.outfit import desk_for, sessions_for
 from ..flows.review import review_deployments
 from ..ledger import entries, halts
-from ..ledger.database import Ledger
+from ..ledger.database import Ledger, NoLedger
 from ..tasks.base import safe_text
 from ..tasks.desk import Desk
 from ..tasks.sign_in import guard_storage_state, secret_of
@@ -131,10 +131,10 @@ class Doctor:
             ledger = stack.enter_context(Ledger.open(self.deployment.ledger_url, create=False))
             with ledger.writing():
                 pass
+        except NoLedger as error:
+            mend = "The first run makes one. If rows were entered before, restore theirs first."
+            return Finding("ledger", "warning", f"There is no ledger at {error.place}.", mend), None
         except ReadbackError as error:
-            if str(error).startswith("There is no ledger"):
-                mend = "The first run makes one. If rows were entered before, restore theirs first."
-                return Finding("ledger", "warning", str(error).split(" Check")[0], mend), None
             mend = "Check `ledger` in the deployment file, and that its database can be written."
             return _failed("ledger", error, mend), None
         is_file = ledger.engine.dialect.name == "sqlite"

@@ -18,7 +18,7 @@ from prefect.runner import Runner
 from prefect.schedules import Schedule
 from prefect.types.entrypoint import EntrypointType
 
-from ..blocks import resolve_deployment
+from ..blocks.sources import resolve_deployment
 from ..core.errors import Refused
 from ..flows import deployed, notices
 from ..flows.inbox import QUIET

@@ -38,6 +38,12 @@ class LedgerUnavailable(ReadbackError):
     """The ledger cannot be reached, so nothing may be clicked."""
 
 
+class NoLedger(Refused):
+    def __init__(self, place: str) -> None:
+        self.place = place
+        super().__init__(f"There is no ledger at {place}. Check `ledger` in the deployment file.")
+
+
 def home() -> Path:
     return Path(os.environ.get("READBACK_HOME") or "~/.readback").expanduser().absolute()
 
@@ -94,7 +100,7 @@ class Ledger:
                 now = connection.scalar(text("select extract(epoch from clock_timestamp())"))
                 self._skew = float(now) - self._clock()
         if version is None and not create:
-            raise _none_at(self.place)
+            raise NoLedger(self.place)
         if version is not None and version not in VERSIONS:
             raise Refused(f"The ledger at {self.place} was written by a later version. Upgrade.")
         if version != VERSIONS[-1]:
@@ -176,17 +182,13 @@ def _version(connection: Connection) -> str | None:
     return connection.scalar(text("select version_num from ledger_version"))
 
 
-def _none_at(place: str) -> Refused:
-    return Refused(f"There is no ledger at {place}. Check `ledger` in the deployment file.")
-
-
 def _sqlite(address: URL, create: bool) -> tuple[Engine, str]:
     if address.database in (None, "", ":memory:") or address.query:
         raise Refused("A SQLite ledger must be a plain file, such as sqlite:///ledger.db.")
     path = Path(address.database or "").expanduser().absolute()
     if not path.exists():
         if not create:
-            raise _none_at(str(path))
+            raise NoLedger(str(path))
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)  # SQLite gives its side files the same mode

@@ -20,7 +20,6 @@ from .records import Collector
 from .settings import LocalPath
 
 __all__ = [
-    "KINDS",
     "CannotRead",
     "Collector",
     "LocalPath",
@@ -28,8 +27,6 @@ __all__ = [
     "Reader",
     "Record",
     "Source",
-    "parse_source",
-    "source_class",
 ]
 
 KINDS = {

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from prefect_readback.browser.host import find_browser
 from support.clinic import EXAMPLES
+from support.postgres import free_port
 from support.runs import quick_deployment
 
 NOVNC = Path("/usr/share/novnc")
@@ -22,11 +23,6 @@ def require_vnc():
     if not (shutil.which("Xtigervnc") and shutil.which("websockify") and NOVNC.exists()):
         missing = "needs Debian's tigervnc-standalone-server and novnc"
         pytest.fail(missing) if os.environ.get("CI") else pytest.skip(missing)
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def _wait_for(ready):
@@ -55,7 +51,7 @@ def _running(*command, **options):
 def remote_desktop(url, folder, *, scale=1, size=(1100, 760)):
     """Show `url` in a browser on a desktop of its own, and give the address of the viewer."""
     width, height = (round(side * scale) for side in size)
-    vnc, web, profile = _free_port(), _free_port(), Path(folder) / "remote-browser"
+    vnc, web, profile = free_port(), free_port(), Path(folder) / "remote-browser"
     (profile / "Default").mkdir(parents=True)
     (profile / "Default" / "Preferences").write_text(
         '{"credentials_enable_service": false, "search": {"suggest_enabled": false}}'

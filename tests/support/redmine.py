@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Mailbox
-from prefect_readback.clinic import Proxy, Site, form_site
+from prefect_readback.clinic import Proxy, form_site
+from prefect_readback.clinic.faults import Site
 from prefect_readback.clinic.forms import altered
 from support.postgres import Postgres, execute, free_port
 from support.servers import serving
