@@ -22,8 +22,8 @@ def speed(
     Parameters
     ----------
     cases
-        Any of start, judging, rerun, one-row, row, sessions, full-ledger and long-file. By
-        default all, which takes over an hour.
+        Any of start, judging, ledger, rerun, one-row, row, sessions, full-ledger and long-file.
+        By default all, which takes over an hour.
     scale
         Multiplies every count of rows and records.
     json
@@ -42,8 +42,9 @@ def speed(
                     value = f"{figure.value:.2f} {figure.unit}"
                     if figure.ratio:
                         value += f" / {figure.yardstick:.2f} {figure.unit} = {figure.ratio:.2f}"
-                    goal = f"goal {figure.goal:.2f}, {'met' if figure.met else 'MISSED'}"
-                    print(f"{figure.what}: {value} ({goal})")
+                    if figure.goal:
+                        value += f" (goal {figure.goal:.2f}, {'met' if figure.met else 'MISSED'})"
+                    print(f"{figure.what}: {value}", flush=True)
     if json:
         print_json({"figures": figures})
     return 0

@@ -27,7 +27,7 @@ from ...workflow.deployment import load_deployment
 from ...workflow.load import load_workflow
 from ...workflow.worklist import load_worklist
 from ..triage import WORKFLOW, write_deployment
-from . import bare, filling
+from . import bare, filling, usage
 from .long_run import LongRun, long_run
 
 _READBACK = (sys.executable, "-P", "-m", "prefect_readback.cli")
@@ -45,7 +45,7 @@ class Figure:
     value: float
     yardstick: float | None
     unit: str
-    goal: float
+    goal: float | None = None
     """The most that the ratio may be, or the value itself where there is no yardstick."""
 
     @property
@@ -53,8 +53,8 @@ class Figure:
         return self.yardstick and self.value / self.yardstick
 
     @property
-    def met(self) -> bool:
-        return (self.ratio or self.value) <= self.goal
+    def met(self) -> bool | None:
+        return None if self.goal is None else (self.ratio or self.value) <= self.goal
 
 
 class _Bench:
@@ -128,10 +128,29 @@ def row(count: Callable[[int], int]) -> Iterator[Figure]:
         asyncio.run(bare.enter(bench.clinic.url, bench.rows(rows)))
         plain = time.perf_counter() - began
     with _bench() as bench:
+        before = _used()
         guarded = bench.run(bench.rows(rows))
+        machine, server, stored = ((b - a) / rows for a, b in zip(before, _used(), strict=True))
+        kept = usage.kilobytes(bench.folder / "ledger.db") / rows
     yield Figure(
         f"a row, over {rows}, against the bare script", guarded / rows, plain / rows, "s", 1.5
     )
+    yield Figure("processor time a row, of the Prefect server", server, None, "s")
+    yield Figure("processor time a row, of all else", machine - server, None, "s")
+    yield Figure("Prefect's database, a row", stored, None, "kB")
+    yield Figure("the ledger, a row", kept, None, "kB")
+
+
+def _used() -> tuple[float, float, float]:
+    database = Path(os.environ["PREFECT_HOME"], "prefect.db")
+    return usage.machine_seconds(), usage.server_seconds(), usage.kilobytes(database)
+
+
+def ledger(count: Callable[[int], int]) -> Iterator[Figure]:
+    saves = count(500)
+    with TemporaryDirectory() as folder:
+        seconds = filling.enter(Path(folder, "ledger.db"), saves)
+    yield Figure("the ledger's five transactions for a save", 1000 * seconds / saves, None, "ms")
 
 
 def sessions(count: Callable[[int], int]) -> Iterator[Figure]:
@@ -239,5 +258,5 @@ def start(count: Callable[[int], int]) -> Iterator[Figure]:
 
 CASES = {
     case.__name__.replace("_", "-"): case
-    for case in (start, judging, rerun, one_row, row, sessions, full_ledger, long_file)
+    for case in (start, judging, ledger, rerun, one_row, row, sessions, full_ledger, long_file)
 }

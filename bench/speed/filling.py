@@ -1,18 +1,47 @@
-"""Ledgers that hold many finished saves, written in bulk since entering them would take days."""
+"""Ledgers with many finished saves, made with no browser and no source."""
 
+import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from ...core.baseline import Baseline
+from ...core.checks import Expectation
 from ...core.intents import Intent
-from ...core.states import State
+from ...core.states import Event, State
 from ...core.templates import Values
 from ...ledger import schema
 from ...ledger.database import Ledger
+from ...ledger.entries import Note
+from ...ledger.leases import holding
+from ...ledger.ownership import Claim, StoredCheck
+from ...ledger.worker import Order, Worker
+
+_SCREENSHOT = bytes(30_000)
+
+
+def enter(path: Path, saves: int) -> float:
+    """Take each save through the transactions of a run, and give the seconds."""
+    expectation = Expectation(kind="creates", where={"mrn": "A1"}, records=({"note": "New."},))
+    checks = [StoredCheck("notes", expectation, Baseline({}, "not_done", had_records=False))]
+    notes = [Note("read", {"times": 1}, {"note": "New."})] * 2
+    with Ledger.open(f"sqlite:///{path}") as ledger, holding(ledger) as holder:
+        worker, began = Worker(ledger, holder), time.perf_counter()
+        for visit in map(str, range(saves)):
+            values = Values({"visit": visit})
+            intent = Intent.of("clinic", "triage", "save", ["visit"], values)
+            entry = worker.claim(Order(intent, values, {}, {}), visit, {})
+            entry = worker.hold(entry, [visit], only_creates=True)
+            entry = worker.move(entry, Event.DISPATCH, notes, checks=checks)
+            claims = [Claim("notes", 0, [visit], {})]
+            click = Note("click", screenshot=_SCREENSHOT)
+            entry = worker.move(entry, Event.CONFIRM, [click, notes[0]], claims=claims)
+            worker.move(entry, Event.VERIFY, notes[:1], claims=claims)
+        return time.perf_counter() - began
 
 
 def fill(path: Path, saves: Iterable[tuple[Intent, Values]], collection: str) -> None:
-    """Each save gets its entry, its check, its record and a line of history."""
+    """Give each save its entry, its check, its record and a line of history, in bulk."""
     with Ledger.open(f"sqlite:///{path}") as ledger:
         then = ledger.now() - 86400
         numbered: Iterator[tuple[int, tuple[Intent, Values]]] = enumerate(saves, start=1)

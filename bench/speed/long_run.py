@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...core.errors import ReadbackError
@@ -20,6 +20,7 @@ from ...tasks.results import RowResult
 from ...workflow.deployment import load_deployment
 from ...workflow.load import load_workflow
 from ...workflow.worklist import load_worklist
+from .usage import megabytes
 
 _MEMORY_AT_THE_END = 10
 """Memory is noted this many rows before the last, while the browser is still open."""
@@ -40,7 +41,7 @@ class LongRun:
         for _ in self._process.stdout or ():
             self.times.append(time.perf_counter())
             if len(self.times) == max(1, self._rows - _MEMORY_AT_THE_END):
-                self.megabytes = _megabytes(self._process.pid)
+                self.megabytes = megabytes(self._process.pid)
 
     def wait_for(self, rows: int) -> None:
         while len(self.times) < rows and self._reader.is_alive():
@@ -58,16 +59,6 @@ class LongRun:
         if len(times) < 2:
             raise ReadbackError("The two runs were too short to overlap. Raise --scale.")
         return (times[-1] - times[0]) / (len(times) - 1)
-
-
-def _megabytes(pid: int) -> float:
-    """What a process and all below it have to themselves: the run, its driver and its browser."""
-    total = 0.0
-    with suppress(OSError):
-        total += int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(_megabytes(int(child)) for child in children.read_text().split())
-    return total
 
 
 @contextmanager
