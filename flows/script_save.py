@@ -19,7 +19,7 @@ from ..core.states import UNSENT
 from ..core.steps import Target
 from ..ledger import halts
 from ..ledger.database import Ledger
-from ..tasks.aftermath import words_of
+from ..tasks.aftermath import Rejection, words_of
 from ..tasks.results import SaveResult, result_of
 from ..tasks.save import SaveRun, Waits
 from ..tasks.steps import Rejected
@@ -114,7 +114,7 @@ class Script:
                     surface,
                     self.call.save,
                     values,
-                    self.rejected_if,
+                    self.rejected_if and Rejection(self.rejected_if),
                     lambda: self._reread(attached),
                 )
             except StepFailed as error:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ..core.errors import StepFailed
 from ..core.steps import Step, bound
 from ..core.templates import Values, literal
+from ..tasks.aftermath import Rejection
 from ..tasks.save import SaveRun
 from ..tasks.sign_in import Session
 from ..tasks.steps import require_same_file
@@ -57,8 +59,10 @@ class Walk:
         require_same_file(leg.step, self.values)
         step = bound(leg.step, self.values.on_screen)
         assert step.save is not None
+        has_ended = partial(self.session.has_ended, self.values, certainly=True)
+        rejection = step.rejected_if and Rejection(step.rejected_if, has_ended)
         try:
-            await run.save(self.session.surface, step.save, self.values, step.rejected_if)
+            await run.save(self.session.surface, step.save, self.values, rejection)
         except StepFailed:
             if not run.clicked:
                 await steps.heed_rejection(leg.step, self.values)

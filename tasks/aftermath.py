@@ -1,6 +1,8 @@
 """What the browser did and showed after a click. It is noted for people, and decides nothing."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from ..browser.surface import Sent, Surface
 from ..core.errors import StepFailed
@@ -12,8 +14,17 @@ _NOTICES = Target(css="[role=alert], [role=status]")
 """Where pages announce how a save went."""
 
 
+@dataclass(frozen=True)
+class Rejection:
+    """How to tell that the application has said no."""
+
+    shown_at: Target
+    session_has_ended: Callable[[], Awaitable[bool]] | None = None
+    """What is said to someone who is no longer signed in is no answer about the row."""
+
+
 async def after_click(
-    verification: Verification, surface: Surface, sent: Sent, rejected_if: Target | None
+    verification: Verification, surface: Surface, sent: Sent, rejected_if: Rejection | None
 ) -> None:
     """Put the click into the receipt, while the record is read."""
     noting = asyncio.ensure_future(_note(verification, surface, sent, rejected_if))
@@ -25,11 +36,11 @@ async def after_click(
 
 
 async def _note(
-    verification: Verification, surface: Surface, sent: Sent, rejected_if: Target | None
+    verification: Verification, surface: Surface, sent: Sent, rejected_if: Rejection | None
 ) -> str | None:
     """Gives what the application said, if it said no."""
     now = verification.desk.worker.ledger.now()
-    rejection = rejected_if and await words_of(surface, rejected_if)
+    rejection = rejected_if and await words_of(surface, rejected_if.shown_at)
     # Paths can hold ids, so the requests go with the values.
     paths = {"requests": sent.requests, "unguarded_writes": list(surface.unguarded_writes)}
     facts = {name: len(items) for name, items in paths.items()}
@@ -42,7 +53,8 @@ async def _note(
     if sent.withheld:
         verification.withheld = sent.withheld
         verification.screen += sent.withheld.detail.splitlines()
-    return rejection
+    has_ended = rejected_if and rejected_if.session_has_ended
+    return None if rejection is not None and has_ended and await has_ended() else rejection
 
 
 async def words_of(surface: Surface, target: Target) -> str | None:

@@ -21,7 +21,7 @@ from ..core.profiles import Strength
 from ..core.snapshots import Reading, Unreadable
 from ..core.standing import before_save
 from ..core.states import FINISHED, OPEN, UNSENT, Event, State
-from ..core.steps import Save, Target
+from ..core.steps import Save
 from ..core.templates import Values
 from ..ledger import failpoints
 from ..ledger.entries import Entry, Note, Overtaken
@@ -31,7 +31,7 @@ from ..ledger.worker import Blocked, Changed, Order
 from ..verifiers.base import since_now
 from ..verifiers.reading import read_each
 from . import evidence
-from .aftermath import after_click
+from .aftermath import Rejection, after_click
 from .desk import SEND_WITHIN, Desk
 from .results import changed_message
 from .verify import Verification
@@ -258,7 +258,7 @@ class SaveRun:
         surface: Surface,
         save: Save,
         values: Values,
-        rejected_if: Target | None = None,
+        rejected_if: Rejection | None = None,
         reread: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """Everything from the read before to the first verdict. `save` is bound.

@@ -27,7 +27,7 @@ def row(number):
 
 @pytest.mark.parametrize("deployment", ["deployment.yaml", "deployment-ui.yaml"])
 def test_issues_and_notes(deployment, tmp_path, prefect_server):
-    clean, faulty = sizes(2, 2)
+    clean, faulty = sizes(1, 3 if deployment == "deployment.yaml" else 2)
     with Roundup() as tracker:
         passwords = tracker.passwords
         env = {

@@ -14,6 +14,7 @@ from collections import Counter
 FAULTS = (
     "duplicate",
     "wrong_record",
+    "session_expiry",
     "timeout_after_commit",
     "no_persist",
     "truncated",
@@ -23,7 +24,6 @@ FAULTS = (
     "late_commit",
     "partial",
     "double_click",
-    "session_expiry",
     "ok",
 )
 
