@@ -7,7 +7,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from ..core.errors import ReadbackError, Refused
-from .start_up import BRIEF_COMMANDS, shorten_start_up
+from .start_up import shorten_start_up
 
 # name: (module and attribute, help). Only the command that is called gets imported.
 COMMANDS: dict[str, tuple[str, str]] = {
@@ -66,8 +66,7 @@ def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit code."""
     if arguments is None:
         arguments = sys.argv[1:]
-        if arguments and arguments[0] in BRIEF_COMMANDS:
-            shorten_start_up()
+        shorten_start_up(arguments[0] if arguments else None)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name must not crash a terminal that lacks é
             stream.reconfigure(errors="backslashreplace", line_buffering=True)

@@ -1,5 +1,6 @@
 """The program behind `local_server`: a Prefect server that ends when its parent does."""
 
+import gc
 import os
 import signal
 import socket
@@ -24,10 +25,13 @@ def main(port: int, embedded: bool) -> None:
         place.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     place.bind(("127.0.0.1", port))
 
+    gc.disable()  # starting makes millions of objects that stay
     import uvicorn
     from prefect.server.api.server import create_app
 
     app = create_app(ephemeral=embedded, final=True)
+    gc.freeze()
+    gc.enable()
     config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run(sockets=[place])
 
