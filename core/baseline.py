@@ -54,6 +54,8 @@ class Baseline:
     """Where each number that must move must end."""
     done: Record | None = None
     """The record which shows that the work is done."""
+    exact: bool = True
+    """False where only `already` shows that, and the records have other values than ours."""
     salt: str | None = None
 
     def mask(self, text: str) -> str:
@@ -129,6 +131,10 @@ def _canonical(value: Any) -> str:
     return as_text(value)
 
 
+def is_flat(fields: Mapping[str, Any]) -> bool:
+    return _PLAIN.issuperset(map(type, fields.values()))
+
+
 def comparable(
     expectation: Expectation, also_skip: tuple[str, ...] = ()
 ) -> Callable[[Record], dict[str, str]]:
@@ -139,7 +145,7 @@ def comparable(
 
     def fields_of(record: Record) -> dict[str, str]:
         fields = record.fields
-        flat = _PLAIN.issuperset(map(type, fields.values())) and _TEXT.issuperset(map(type, fields))
+        flat = is_flat(fields) and _TEXT.issuperset(map(type, fields))
         return {
             name: text
             for name, value in (fields.items() if flat else leaves(fields))
@@ -219,8 +225,11 @@ def take_baseline(expectation: Expectation, reading: Reading) -> Baseline | Unre
     }
     baseline = Baseline(seen, "not_done", had_records=bool(snapshot.records or snapshot.wide))
     if expectation.kind == "creates":
-        found, done = _creation_found(expectation, [item.record for item in scope])
-        return replace(baseline, found=found, done=done)
+        records = [item.record for item in scope]
+        matched = fill_slots(expectation, records)
+        found, done = _creation_found(expectation, records, matched)
+        exact = found != "done" or len(matched) == len(expectation.records)
+        return replace(baseline, found=found, done=done, exact=exact)
     if len(scope) != 1:
         return replace(baseline, found="no_target")
     target = scope[0].record
@@ -241,12 +250,13 @@ def take_baseline(expectation: Expectation, reading: Reading) -> Baseline | Unre
     return baseline
 
 
-def _creation_found(expectation: Expectation, scope: list[Record]) -> tuple[Found, Record | None]:
+def _creation_found(
+    expectation: Expectation, scope: list[Record], matched: Mapping[int, int]
+) -> tuple[Found, Record | None]:
     fits_already = expectation.fitting(expectation.already) if expectation.already else None
     earlier = [record for record in scope if fits_already(record.fields)] if fits_already else []
     if earlier and not expectation.already_has_a_blank:
         return "done", max(earlier, key=lambda record: expectation.is_wanted(record.fields))
-    matched = fill_slots(expectation, scope)
     complete = len(matched) == len(expectation.records)
     if expectation.marks is not None and complete and matched:
         return "done", scope[matched[0]]

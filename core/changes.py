@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from .baseline import Baseline, Keyed, Seen, fill_slots, relevant
+from .baseline import Baseline, Keyed, Seen, fill_slots, is_flat, relevant
 from .checks import Expectation
 from .snapshots import Record, Snapshot
 from .verdicts import Other
@@ -55,11 +55,18 @@ def _less_the_unchanged(baseline: Baseline, after: Snapshot, present: set[str]) 
     rest = []
     for record in after.records:
         seen = baseline.seen.get(key := f"id:{record.id}")
-        if seen and seen.in_scope and seen.record == record and key != baseline.target:
+        if seen and seen.in_scope and key != baseline.target and _is_a_copy(record, seen.record):
             present.add(key)
         else:
             rest.append(record)
     return replace(after, records=rest)
+
+
+def _is_a_copy(record: Record, old: Record | None) -> bool:
+    """A reader may keep its records and change them in place, so the two must share nothing."""
+    if old is None or old.fields is record.fields:
+        return False
+    return old == record and is_flat(record.fields)
 
 
 def _moved_away(expectation: Expectation, baseline: Baseline) -> Callable[[Record], bool]:

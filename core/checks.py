@@ -1,6 +1,6 @@
 """A check as it is written, and the expectation that it becomes once its inputs are known."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -138,9 +138,11 @@ class Check(Model):
                 drawn.append((creation, fill(creation)))
         records = [record for _, record in drawn]
         already = fill(self.already or {})
-        telling = [n for n, text in (self.already or {}).items() if names_in(text)] or already
+        telling = [n for n, text in (self.already or {}).items() if names_in(text)]
+        if not any(map(tidy, already.values())):  # the Python API has values where inputs would be
+            telling = list(already)
         given = [bool(tidy(already[name])) for name in telling]
-        if already and records and not any(given):
+        if given and records and not any(given):
             already |= records[0]  # blanks alone fit any old record
         sets: Fields = {}
         moves: dict[str, tuple[int, str]] = {}
@@ -176,7 +178,7 @@ class Check(Model):
         return fixed if self.deletes and len(fixed) < len(self.where) else []
 
     def _marks(
-        self, once_per: frozenset[str], values: Values, drawn: Iterable[tuple[Fields, Fields]]
+        self, once_per: frozenset[str], values: Values, drawn: Sequence[tuple[Fields, Fields]]
     ) -> tuple[Fields, ...] | None:
         """`drawn` has each record that must be created, as it is written and as it is filled."""
         if not (self.creates and once_per and once_per <= self.compared_names()):
@@ -186,8 +188,10 @@ class Check(Model):
         files = [name for name in once_per if values.types.get(name) == "file"]
         if any(f"${{{name}.sha256}}" not in compared for name in files):
             return None
-        needed, marks = once_per - _names(self.where.values()), []
+        unscoped, marks = once_per - _names(self.where.values()), []
+        together = any(unscoped <= _names(written.values()) for written, _ in drawn)
         for written, record in drawn:
+            needed = unscoped if together else unscoped & _names(written.values()) or unscoped
             # A field that has only `once_per` inputs stays the same when a row is corrected.
             lasting = [name for name, text in written.items() if names_in(text) <= once_per]
             used = _names(written[name] for name in lasting)

@@ -328,7 +328,7 @@ class _Case:
 
 def _answers_for(other: Other, key: str, record: Record) -> bool:
     """Whether a save that is still open will have this new record on its own account."""
-    if not other.open or other.baseline is None or other.baseline.of(key) is not None:
+    if not other.open or other.long_halted or other.baseline is None or other.baseline.of(key):
         return False
     theirs = other.expectation
     return theirs.in_scope(record.fields) or theirs.has_our_values(record.fields)

@@ -25,7 +25,8 @@ def before_save(
     """`weak` are the checks that are no proof that work is done, though they may show that some
     is left. `reopened`: a person has asked for the save anew, knowing of its earlier record."""
     if reopened:
-        checks = [(e, _past_other_values(e, baseline)) for e, baseline in checks]
+        # The first entry still fits `already`, and must not stand for the corrected one.
+        checks = [(e, b if b.exact else replace(b, found="not_done")) for e, b in checks]
     for expectation, baseline in checks:
         if baseline.found == "no_target":
             count = sum(seen.in_scope for seen in baseline.seen.values())
@@ -56,11 +57,3 @@ def before_save(
             "Saving could enter it twice.",
         )
     return Standing("go")
-
-
-def _past_other_values(expectation: Expectation, baseline: Baseline) -> Baseline:
-    """The first entry still fits `already`, and must not stand for the corrected one."""
-    done = baseline.done
-    if expectation.kind == "creates" and done and not expectation.is_wanted(done.fields):
-        return replace(baseline, found="not_done", done=None)
-    return baseline

@@ -65,6 +65,8 @@ class Other:
     """None for a save that was finished before ours began."""
     open: bool = False
     """It has no final state yet, so its records may still be on their way."""
+    long_halted: bool = False
+    """It has waited for a person since before ours began, so nothing new is its doing."""
     halted_since: bool = False
     """It began after ours and is halted: a person will look at what changed since."""
     sibling: bool = False

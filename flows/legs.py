@@ -69,7 +69,7 @@ def legs_of(workflow: Workflow, without: Collection[str] = ()) -> tuple[list[Leg
         inputs = used & workflow.inputs.keys()
         if any(earlier.open and not earlier.when for earlier in steps):
             uploads.clear()
-        compared = names_used(step.save.verify)
+        compared = names_used([(check.creates, check.updates) for check in step.save.verify])
         upload = next((save for save, names in uploads.items() if names & compared), None)
         legs.append(Leg(steps, step, step.save, inputs, approach, lookups, upload))
         if step.save.upload:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from ..core.decisions import Decision
 from ..core.errors import Refused
 from ..core.profiles import Profile
-from ..core.states import FINISHED, UNSENT, Event
+from ..core.states import FINISHED, UNSENT, Event, State
 from ..core.verdicts import Leniency
 from . import entries, failpoints, schema
 from .database import Ledger
@@ -246,4 +246,6 @@ def _reopen(
     columns |= {"round": entry.round + 1, "inputs": inputs or entry.inputs}
     # Leave to enter new values is no leave to enter the first ones again.
     columns["origin"] = {**entry.origin, "replaced": entry.fingerprint if inputs else None}
+    if entry.state is not State.REJECTED:
+        columns["origin"]["entered_before"] = True
     return entries.move(connection, entry, Event.REOPEN, now, **columns)

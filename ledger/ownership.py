@@ -23,7 +23,7 @@ _CHECKS_OF = select(checks).filter_by(save=bindparam("save")).order_by(checks.c.
 _CHECK = select(checks).filter_by(save=bindparam("save"), position=bindparam("position"))
 _ACTIVE = (
     select(checks.c.save, checks.c.position, records.c.key)
-    .add_columns(saves.c.state, saves.c.round, saves.c.baseline_at)
+    .add_columns(saves.c.state, saves.c.round, saves.c.baseline_at, saves.c.updated_at)
     .join_from(checks, saves)
     .outerjoin(
         records, (records.c.save == checks.c.save) & (records.c.position == checks.c.position)
@@ -123,6 +123,8 @@ class Neighbours:
                     owned.get(place, frozenset()),
                     check[1],
                     open=state in OPEN,
+                    long_halted=state in (State.HALTED, State.APPROVED)
+                    and row.updated_at < (entry.baseline_at or 0),
                     halted_since=state is State.HALTED
                     and row.baseline_at > (entry.baseline_at or 0),
                 )

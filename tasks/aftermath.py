@@ -53,7 +53,8 @@ async def _note(
     if sent.withheld:
         verification.withheld = sent.withheld
         verification.screen += sent.withheld.detail.splitlines()
-    has_ended = rejected_if and rejected_if.session_has_ended
+    # With no check, nothing else would keep the save from being called done.
+    has_ended = verification.read_back.parts and rejected_if and rejected_if.session_has_ended
     return None if rejection is not None and has_ended and await has_ended() else rejection
 
 

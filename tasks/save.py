@@ -224,7 +224,7 @@ class SaveRun:
         for check in zip(expectations, baselines, strict=True):
             proves = sources[check[0].source].strength >= self.desk.profile.weakest_proof
             (proof if proves else weak).append(check)
-        standing = before_save(proof, weak=weak, reopened=entry.round > 0)
+        standing = before_save(proof, weak=weak, reopened="entered_before" in entry.origin)
         if standing.action == "halt":
             raise Stop(standing.reason or "", standing.message)
         if standing.action == "skip":

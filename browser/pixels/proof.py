@@ -78,9 +78,10 @@ def _could_have_a_twin(value: str, patterns: Sequence[str]) -> bool:
 
 
 def confusable(values: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    """The words among several values that could be ids with a twin. A date is one of them."""
+    """The words among several values that could be ids with a twin, the likeliest first."""
     words = (word.strip("#,:;()[]") for value in values for word in identity.normal(value).split())
-    return [word for word in dict.fromkeys(words) if _could_have_a_twin(word, patterns)]
+    found = [word for word in dict.fromkeys(words) if _could_have_a_twin(word, patterns)]
+    return sorted(found, key=lambda word: (word not in values, word.isdecimal() and len(word) < 5))
 
 
 def look_alikes(value: str, every_id: Sequence[str]) -> set[str]:

@@ -49,6 +49,7 @@ function echoes({ id, value, file }) {
 
 // Playwright's own selectors and its way through shadow roots take a script of its own.
 function needsPlaywright(selector) {
+  if (/:(is|where)\(/.test(selector)) return true; // these pass over what they cannot read
   try {
     document.querySelector(selector);
   } catch {

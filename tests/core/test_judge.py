@@ -1,7 +1,7 @@
 from decimal import Decimal
 
 import pytest
-from prefect_readback.core.judge import judge_save, worst
+from prefect_readback.core.judge import judge, judge_save, worst
 from prefect_readback.core.snapshots import Unreadable
 from prefect_readback.core.templates import Values
 from prefect_readback.core.verdicts import Leniency, Other, nothing_landed
@@ -263,6 +263,7 @@ class TestOtherSaves:
         for after, neighbour in (
             ([ours, stray], other("P2", "Rash")),  # finished, so nobody else will look at it
             ([ours, stray], other("P2", "Rash", before=[*BEFORE, stray], open=True)),
+            ([ours, stray], other("P2", "Rash", open=True, long_halted=True)),
             ([ours, stray], other("P4", "Fever", open=True)),
             ([ours, stray | {"note": "Cough"}], next_row),
             ([stray], next_row),  # it may be ours, so saving again must not be offered
@@ -331,3 +332,11 @@ def test_a_message_holds_no_record_value():
     judgement = judged(expecting(), BEFORE, after)
     assert judgement.findings
     assert "SECRET" not in judgement.message + repr(judgement)
+
+
+@pytest.mark.parametrize("read_again", [lambda row: row, dict])
+def test_a_record_that_its_reader_changes_in_place_has_changed(read_again):
+    old, check = note(1, note="Old", tags=["allergy"]), expecting()
+    baseline = baseline_of(check, [old])
+    old["tags"].clear()
+    assert judge(check, baseline, snapshot([read_again(old), OURS])).reason == "collateral"

@@ -94,3 +94,19 @@ def test_a_blank_input_never_shows_that_the_work_is_done(already, old, expected)
 )
 def test_only_a_record_with_the_jobs_own_key_is_part_of_it(creates, old, expected):
     assert standing(({"creates": creates, "once_per": ["visit"]}, [old])) == expected
+
+
+def test_keys_may_be_spread_over_two_records():
+    keys = {"creates": [{"visit": "$visit"}, {"note": "$note"}], "once_per": ["visit", "note"]}
+    assert standing((keys, [note(1, visit="V1", note="")])) == "halt partly_done"
+
+
+def test_a_fixed_blank_in_already_is_a_value_like_any_other():
+    assert standing(({"already": {"type": "Triage", "void": ""}}, [note(1, note="Old")])) == "skip"
+
+
+def test_a_reopened_save_is_skipped_only_if_all_its_records_are_right():
+    keys = {"creates": [{"visit": "$visit"}, {"note": "$note"}], "already": {"visit": "$visit"}}
+    header = note(1, visit="V1", note="")
+    assert standing((keys, [header, note(2, note="Wrong")]), reopened=True) == "go"
+    assert standing((keys, [header, note(2)]), reopened=True) == "skip"

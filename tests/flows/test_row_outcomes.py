@@ -62,6 +62,17 @@ async def test_a_rejected_row_that_comes_corrected_is_not_called_entered(tmp_pat
     assert wording.options(halt)[Decision.REOPEN][1] == "enters it once."
 
 
+async def test_a_rejected_row_that_a_clerk_has_entered_is_not_entered_again(tmp_path):
+    check = "{where: {mrn: $mrn}, creates: {job: $job, note: $note}, already: {job: $job}}"
+    app = Model(tmp_path, INPUTS, save("mrn job note", check, "rejected_if: {css: error}"))
+    app.on_click, app.shows, corrected = lambda: None, ["error"], ROW | {"note": "Rash"}
+    await app.run(ROW)
+    app.add(note="A rash")
+    (halted,) = await app.run(corrected)
+    halts.decide(app.ledger, halted.halts[0], Decision.REOPEN, by="Ann")
+    assert ended(await app.run(corrected)) == ["SKIPPED"]
+
+
 async def test_a_check_on_the_screen_may_object_and_a_rerun_does_not_overrule_it(tmp_path):
     on_screen = "{source: screen, where: {mrn: $mrn}, creates: {job: $job}}"
     chart = {"id": 1, "mrn": "P1", "note": "Cough"}

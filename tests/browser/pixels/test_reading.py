@@ -29,6 +29,7 @@ async def test_an_id_alone_proves_nothing_unless_its_twins_are_ruled_out():
     assert proof.doubtful(["A01234"], ["B[0-9]{5}"]) == "A01234"
     assert proof.doubtful(["A01234"], ["[A-Z][0-9]{5}"]) is None
     assert proof.doubtful(["A01234", "Belford, Phil"], []) is None
+    assert proof.confusable(["12 Mar 1980", "MRN P1234"], [])[0] == "P1234"
 
 
 @pytest.mark.parametrize(
