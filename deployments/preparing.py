@@ -7,6 +7,7 @@ from typing import Any
 from prefect.client.orchestration import get_client
 
 from .. import blocks
+from ..blocks.sources import resolve_deployment
 from ..core.errors import Refused
 from ..flows import notices
 from ..flows.limits import set_limits
@@ -78,7 +79,7 @@ async def build_step(
     """The `build` step of a prefect.yaml. Gives what its deployments' parameters need."""
     await register_blocks()
     loaded = load_workflow(Path(workflow))
-    where = await blocks.resolve_deployment(load_deployment(deployment))
+    where = await resolve_deployment(load_deployment(deployment))
     ledger_id = await prepare([loaded], where, print, notify=notify, new_ledger=new_ledger)
     return {
         "workflow": str(loaded.path),

@@ -54,7 +54,8 @@ async def _note(
         verification.withheld = sent.withheld
         verification.screen += sent.withheld.detail.splitlines()
     # With no check, nothing else would keep the save from being called done.
-    has_ended = verification.read_back.parts and rejected_if and rejected_if.session_has_ended
+    checked = bool(verification.read_back.parts)
+    has_ended = checked and rejected_if and rejected_if.session_has_ended
     return None if rejection is not None and has_ended and await has_ended() else rejection
 
 
