@@ -93,14 +93,8 @@ async def _record(options: "RecordOptions", deployment: "Deployment") -> "Record
         deployment, options.secret = await resolve_deployment(deployment), secret_block
     options.sources = deployment.loaded_sources
     if app := deployment.app:
-
-        async def app_secret(name: str) -> str:
-            from ..tasks.sign_in import secret_of
-
-            return await secret_of(app, name)
-
         options.base, options.browser = app.url or options.base, app.browser
-        options.app_secret = app_secret
+        options.app_secret = lambda name: app.secret(name, options.secret)
     loop = asyncio.get_running_loop()
 
     def started(finished: asyncio.Event) -> None:

@@ -12,7 +12,7 @@ from typing import Literal
 import httpx
 from prefect.client.orchestration import get_client
 
-from ..blocks.sources import resolve_deployment
+from ..blocks.sources import resolve_deployment, secret_block
 from ..core.baseline import usable
 from ..core.errors import ReadbackError, Refused, StepFailed
 from ..core.profiles import Strength
@@ -25,7 +25,7 @@ from ..ledger import entries, halts
 from ..ledger.database import Ledger, NoLedger
 from ..tasks.base import safe_text
 from ..tasks.desk import Desk
-from ..tasks.sign_in import guard_storage_state, secret_of
+from ..tasks.sign_in import guard_storage_state
 from ..verifiers.base import since_now
 from ..workflow.admission import admit
 from ..workflow.deployment import Deployment
@@ -168,7 +168,7 @@ class Doctor:
         try:
             app = self.deployment.require_app()
             for name in sorted(workflow.secret_names & app.secrets.keys()):
-                await secret_of(app, name)
+                await app.secret(name, secret_block)
             exposed: list[str] = []
             guard_storage_state(app, self.deployment.profile, exposed.append)
         except Refused as refusal:

@@ -20,7 +20,7 @@ from ..ledger.leases import holding
 from ..ledger.worker import Worker
 from ..tasks.base import PlainTasks, PrefectTasks
 from ..tasks.desk import Desk, Sources
-from ..tasks.sign_in import Doorkeeper, Secrets, Session, secret_of
+from ..tasks.sign_in import Doorkeeper, Secrets, Session
 from ..tasks.steps import Steps
 from ..verifiers import ReadContext
 from ..verifiers.base import since_now
@@ -56,7 +56,7 @@ async def desk_for(
             browser=host,
             surface=screen_in_use.get,
             app_url=app.url,
-            app_secret=lambda name: secret_of(app, name),
+            app_secret=lambda name: app.secret(name, secret_block),
         )
         sources = Sources(app_name, deployment.loaded_sources, context)
         try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ..blocks.sources import resolve_deployment
+from ..blocks.sources import resolve_deployment, secret_block
 from ..core.errors import Refused
 from ..core.intents import Intent
 from ..core.outcomes import Outcome, heaviest
@@ -14,7 +14,7 @@ from ..ledger.entries import Entry
 from ..ledger.halts import Halt
 from ..tasks.desk import AtGate, Observer
 from ..tasks.results import RowResult
-from ..tasks.sign_in import guard_storage_state, secret_of
+from ..tasks.sign_in import guard_storage_state
 from ..verifiers import ReadContext, Source
 from ..workflow.admission import admit
 from ..workflow.deployment import Deployment, load_deployment
@@ -99,7 +99,7 @@ class Plan:
             rehearsal=self.rehearsal or self.dry_run,
         )
         for name in sorted(self.workflow.secret_names):
-            await secret_of(app, name)
+            await app.secret(name, secret_block)
         guard_storage_state(app, self.deployment.profile, self.listener.announce)
         for name in self.workflow.source_names & self.sources.keys():
             reader = self.sources[name].reader(ReadContext())

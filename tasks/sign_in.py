@@ -31,7 +31,7 @@ class Secrets:
 
     async def value(self, name: str) -> str:
         if name not in self._values:
-            self._values[name] = await secret_of(self.app, name)
+            self._values[name] = await self.app.secret(name, secret_block)
         return self._values[name]
 
     async def filled(self, fill: Fill) -> Fill:
@@ -39,17 +39,6 @@ class Secrets:
         if fill.totp:
             text = await unused_code(self.ledger, text, f"The secret {fill.totp}")
         return fill.model_copy(update={"value": text})
-
-
-async def secret_of(app: App, name: str) -> str:
-    reference = app.secrets[name]
-    if reference.value is not None:
-        return reference.value.get_secret_value()
-    if reference.block:
-        return await secret_block(reference.block)
-    if value := os.environ.get(reference.env or ""):
-        return value
-    raise Refused(f"The environment variable {reference.env} (the secret `{name}`) is not set.")
 
 
 def guard_storage_state(app: App, profile: Profile, warn: Callable[[str], None]) -> None:

@@ -6,7 +6,6 @@ Its `Reader` does the reading, and is imported only when something is read.
 
 import importlib
 from collections.abc import Mapping
-from difflib import get_close_matches
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..core.snapshots import Record
+from ..core.spelling import closest
 from .base import ReadContext, Reader, Source
 from .errors import CannotRead
 from .records import Collector
@@ -55,8 +55,8 @@ def source_class(kind: Any) -> type[Source]:
     known = [*KINDS, *added]
     if not kind:
         raise ValueError(f"a source needs a `kind`: one of {', '.join(known)}")
-    near = get_close_matches(str(kind).lower(), known, n=1)
-    hint = f"did you mean `{near[0]}`?" if near else f"the kinds are {', '.join(known)}"
+    near = closest(str(kind), known)
+    hint = f"did you mean `{near}`?" if near else f"the kinds are {', '.join(known)}"
     raise ValueError(f"`{kind}` is no kind of source; {hint}")
 
 

@@ -1,5 +1,6 @@
 """The parts of a deployment file, shaped as they are written."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -17,10 +18,12 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from ..core.checks import DEFAULT_SOURCE
+from ..core.errors import Refused
 from ..core.model import Many, Model
 from ..core.profiles import Profile
 from ..core.templates import literal, names_in
 from ..verifiers.auth import Auth, Tls
+from ..verifiers.credentials import SecretLoader
 from ..verifiers.settings import Address, EnvName, LocalPath, beside_the_file
 
 BlockName = Annotated[str, Field(pattern=r"^[a-z0-9-]+/[a-z0-9-]+$")]
@@ -85,6 +88,19 @@ class App(Model):
     saves_per_minute: Positive | None = None
     block: BlockName | None = None
     """An Application block that gives these settings."""
+
+    async def secret(self, name: str, load_block: SecretLoader | None) -> str:
+        if not (place := self.secrets.get(name)):
+            raise Refused(f"The deployment has no secret `{name}`.")
+        if place.value is not None:
+            return place.value.get_secret_value()
+        if place.block:
+            if load_block and (value := await load_block(place.block)):
+                return value
+            raise Refused(f"The Secret block {place.block} (the secret `{name}`) gives no value.")
+        if value := os.environ.get(place.env or ""):
+            return value
+        raise Refused(f"The environment variable {place.env} (the secret `{name}`) is not set.")
 
 
 class Review(Model):

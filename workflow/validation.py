@@ -1,6 +1,5 @@
 """Pydantic's complaints about a file, as problems with a line and a cause in the file's words."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, get_args
 
@@ -8,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..core.errors import Problem, Refused
+from ..core.spelling import closest
 from .document import FileModel, Origin, Place
 
 F = TypeVar("F", bound=FileModel)
@@ -35,10 +35,10 @@ _FORMS = {
 
 def nearest(word: str, known: Iterable[str], *, prefix: str = "") -> str:
     """The end of a message about a name that is not known."""
-    by_lower = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
-        return f" Did you mean `{prefix}{by_lower[close[0]]}`?"
-    return f" Known here: {', '.join(by_lower.values())}." if by_lower else ""
+    names = list(dict.fromkeys(known))
+    if close := closest(word, names):
+        return f" Did you mean `{prefix}{close}`?"
+    return f" Known here: {', '.join(names)}." if names else ""
 
 
 def validated(model: type[F], data: Any, origin: Origin) -> F:
@@ -72,7 +72,7 @@ def problems_of(
         if detail["type"] == "missing" and any(
             other["type"] == "extra_forbidden"
             and other["loc"][:-1] == place[:-1]
-            and difflib.get_close_matches(str(other["loc"][-1]).lower(), [str(place[-1])])
+            and closest(str(other["loc"][-1]), [str(place[-1])])
             for other in details
         ):
             continue

@@ -22,13 +22,13 @@ from ..core.templates import Values
 from ..core.verdicts import Judgement, Verdict, worst
 from ..verifiers import ReadContext, Reader, Source
 from ..verifiers.base import since_now
-from ..verifiers.credentials import Credentials, Named, SecretLoader
+from ..verifiers.credentials import SecretLoader
 from ..verifiers.polling import poll
 from ..verifiers.reading import look_up, read_each
 from .admission import lack_of_proof
 from .baseline_file import BaselineFile, require_new
 from .conditions import holds_for_inputs
-from .deployment import Deployment, load_deployment
+from .deployment import App, Deployment, load_deployment
 from .load import load_workflow
 from .model import Workflow
 from .rules import KEY
@@ -310,13 +310,7 @@ class VerifyRun:
             yield readers
 
     async def _app_secret(self, name: str) -> str:
-        app = self._deployment.app
-        if not app or name not in app.secrets:
-            raise Refused(f"the deployment has no secret `{name}`")
-        place = app.secrets[name]
-        if place.value:
-            return place.value.get_secret_value()
-        return await Credentials(self._secret).at(Named(place.env, place.block))
+        return await (self._deployment.app or App()).secret(name, self._secret)
 
 
 def _made_names(workflow: Workflow) -> set[str]:
