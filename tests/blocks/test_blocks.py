@@ -9,6 +9,7 @@ import pytest
 from prefect.blocks.core import Block
 from prefect.blocks.system import Secret
 from prefect_readback import blocks
+from prefect_readback.blocks.sources import resolve_deployment
 from prefect_readback.core.errors import Refused
 from prefect_readback.verifiers import KINDS, ReadContext
 from prefect_readback.workflow.deployment import load_deployment
@@ -119,7 +120,7 @@ async def test_a_deployment_of_blocks_comes_back_from_prefect(name, tmp_path):
         tmp_path, app=app, sources=sources, ledger={"block": f"readback-ledger/{name}"}
     )
     assert written.ledger_url is None
-    resolved = await blocks.resolve_deployment(written)
+    resolved = await resolve_deployment(written)
     for block in SOURCES:
         assert resolved.sources[block.KIND].definition() == block.to_source().definition()
     assert (resolved.app.name, resolved.app.sessions, resolved.app.block) == ("clinic", 2, None)
@@ -127,9 +128,9 @@ async def test_a_deployment_of_blocks_comes_back_from_prefect(name, tmp_path):
     assert resolved.ledger_url == EVERY[-1].url.get_secret_value()
 
     with pytest.raises(Refused, match="is not a source"):
-        await blocks.resolve_deployment(deployment(tmp_path, effects={"block": app["block"]}))
+        await resolve_deployment(deployment(tmp_path, effects={"block": app["block"]}))
     with pytest.raises(Refused, match="no such block"):
-        await blocks.resolve_deployment(deployment(tmp_path, app={"block": app["block"] + "x"}))
+        await resolve_deployment(deployment(tmp_path, app={"block": app["block"] + "x"}))
 
 
 async def test_a_secret_block_signs_a_read(name):

@@ -247,7 +247,7 @@ async def test_fields_that_were_left_behind_or_taken_in_are_no_mismatch(show, si
 
 
 async def test_a_secret_is_never_shown(show):
-    surface = await show("<input aria-label=PIN maxlength=4>")
+    surface = await show("<input aria-label=PIN maxlength=4 style='caret-color: transparent'>")
     fill = Fill(label="PIN", secret="pin").model_copy(update={"value": "hunter22"})
     await surface.perform(Step.model_construct(fill=fill))
     with pytest.raises(FieldMismatch) as caught:
