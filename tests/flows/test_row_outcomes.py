@@ -124,7 +124,7 @@ async def test_the_keys_of_a_map_are_values_too(tmp_path):
     app = Model(tmp_path, INPUTS, save("note", UPDATES), effects=[chart])
     app.on_click = lambda: chart.update(note="Cough", contacts={})
     shown = dialog.describe(app.halt(*await app.run(ROW)), False, None)
-    assert "contacts" in shown and "example" not in shown
+    assert "contacts" in shown and "example" not in shown.replace("\u200b", "")
 
 
 async def test_a_form_that_has_lost_its_upload_is_not_sent_without_it(tmp_path):
