@@ -23,6 +23,9 @@ from .writes import Writes
 __all__ = ["DomSurface", "SurfaceOptions", "located"]
 
 
+_ROWS_A_TAB = 100
+"""Chromium and Playwright keep something of each request for as long as its tab is open."""
+
 _IS_AN_ERROR_PAGE = """location.protocol === "chrome-error:"
     || performance.getEntriesByType("navigation")[0]?.responseStatus >= 500"""
 
@@ -32,6 +35,18 @@ class _Session:
         self.tabs = Tabs(page)
         self.writes = Writes(self.tabs, options)
         self.actions = Actions(self.tabs, options)
+        self._rows = 0
+
+    async def tab_is_due(self) -> bool:
+        """Count a row, and say whether to begin it in a new tab."""
+        self._rows += 1
+        if self._rows % _ROWS_A_TAB:
+            return False
+        await self.writes.finish()
+        with suppress(Error):
+            # This would be lost with the tab, and it may hold the sign-in.
+            return not await self.tabs.page.evaluate("sessionStorage.length")
+        return False
 
 
 class DomSurface:
@@ -126,7 +141,7 @@ class DomSurface:
             return await self.aclose()
         try:
             async with self._working():
-                if self._host and (fresh or not session.tabs.alive):
+                if self._host and (fresh or not session.tabs.alive or await session.tab_is_due()):
                     await session.tabs.replace()
                 await self._move_on(session)
                 await session.tabs.close_extra()

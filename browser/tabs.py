@@ -157,9 +157,9 @@ class Tabs:
         """Start again with a blank tab. Cookies stay, and so the session does."""
         old = list(self._pages)
         self._adopt(await self.context.new_page())
-        self.navigations += 1
         for page in old:
             await page.close()
+        self.navigations += 1
 
     async def close_extra(self) -> None:
         for page in self._pages[1:]:

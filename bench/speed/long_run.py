@@ -22,8 +22,8 @@ from ...workflow.load import load_workflow
 from ...workflow.worklist import load_worklist
 from .usage import megabytes
 
-_MEMORY_AT_THE_END = 10
-"""Memory is noted this many rows before the last, while the browser is still open."""
+_LAST_ROWS = 100
+"""Memory rises and falls as tabs are replaced, so the figure is the peak over this many rows."""
 
 
 class LongRun:
@@ -40,8 +40,8 @@ class LongRun:
     def _listen(self) -> None:
         for _ in self._process.stdout or ():
             self.times.append(time.perf_counter())
-            if len(self.times) == max(1, self._rows - _MEMORY_AT_THE_END):
-                self.megabytes = megabytes(self._process.pid)
+            if len(self.times) > self._rows - _LAST_ROWS:
+                self.megabytes = max(self.megabytes, megabytes(self._process.pid))
 
     def wait_for(self, rows: int) -> None:
         while len(self.times) < rows and self._reader.is_alive():

@@ -272,6 +272,21 @@ async def test_a_stored_session_is_used_and_outlives_a_closed_tab(show, site, tm
     assert await surface.text_of(target(css="p")) == "sid=s3"
 
 
+@pytest.mark.parametrize(("script", "tabs"), [("", 3), ("sessionStorage.token = 't'", 1)])
+async def test_a_long_run_gets_new_tabs_unless_the_old_one_holds_a_session(
+    show, monkeypatch, script, tabs
+):
+    monkeypatch.setattr("prefect_readback.browser.dom._ROWS_A_TAB", 2)
+    surface = await show(f"<script>document.cookie ||= 'sid=' + Date.now(); {script}</script>")
+    pages, cookie = {surface.page}, await surface.page.evaluate("document.cookie")
+    for _ in range(4):
+        await surface.begin_row()
+        await do(surface, {"open": "/"})
+        pages.add(surface.page)
+    assert len(pages) == tabs and surface.page.context.pages == [surface.page]
+    assert await surface.page.evaluate("document.cookie") == cookie
+
+
 async def test_a_callers_own_page_and_locators(host, site):
     site.pages["/"] = f"{NOTES_CLICKS}<h1>P1</h1><iframe srcdoc='<input>'></iframe><p id=go>Go"
     page = await (await host.browser()).new_page()
