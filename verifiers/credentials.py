@@ -60,9 +60,8 @@ class Credentials:
     async def get(self, model: BaseModel, stem: str) -> str | None:
         """The value behind `STEM_env` or `STEM_block`, or None if the model names neither."""
         place = named(model, stem)
-        return None if place is None else await self.at(place)
-
-    async def at(self, place: Named) -> str:
+        if place is None:
+            return None
         if place.block:
             return await self._from_block(place.block)
         if value := os.environ.get(place.env or ""):

@@ -1,6 +1,5 @@
 """The jobs of a run, from `--input` or from a worklist, and the results file."""
 
-import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from typing import Any
 
 from ..core.errors import Problem, Refused
 from ..core.model import Model
+from ..core.spelling import closest
 from ..core.steps import walk
 from ..tables.json_rows import json_cell
 from ..tables.read import read_table
@@ -253,9 +253,9 @@ def _positions(
         if table.find(title) or name in options.inputs:
             continue
         by_fold = {fold(other): other for other in unused if other}
-        close = difflib.get_close_matches(fold(title), by_fold, n=1)
-        close = close or [other for other in by_fold if fold(title) in other]
-        flag = f"--column {name}={quoted(by_fold[close[0]] if close else 'Its header')}"
+        close = closest(fold(title), by_fold)
+        close = close or next((other for other in by_fold if fold(title) in other), None)
+        flag = f"--column {name}={quoted(by_fold[close] if close else 'Its header')}"
         if name in required:
             header = ", ".join(quoted(other) for other in table.header[:30] if other)
             causes.append(
