@@ -12,6 +12,7 @@ from ..browser.survey import Control, Survey, Surveyor
 from ..core.identity import normal
 from ..core.steps import Target, bound, names_used
 from ..core.templates import Values, css_escape, literal
+from .captions import plain_caption
 from .changes import Change, is_named_by_a_value, named_option, naming_of, takes_a_value
 from .fields import RowInputs, digest
 from .looks import Looks, asks_for_consent
@@ -84,7 +85,9 @@ async def candidates(
         shown = []
     for control in _best(shown, scores, _MOST_CONTROLS, lost):
         if change := await _change_to(surveyor, lost, control, inputs):
-            change = change.model_copy(update={"openers": openers})
+            is_plain = lost.looks.is_the_only_way
+            caption = plain_caption(control, page, lost.looks.words) if is_plain else None
+            change = change.model_copy(update={"openers": openers, "caption": caption})
             found.append(Candidate(scores[control.id], change, element=control.id))
     if len(openers) < _DEEPEST and not (found and found[0].change == same):
         found += await _places(surveyor, page, fresh, scores, lost, same)

@@ -110,6 +110,8 @@ class Change(Model):
     """That option is in a list which shows its options only when it is opened."""
     sends: str = ""
     """The name under which a form sends it."""
+    caption: str | None = None
+    """What the button may send under that name, in place of its old caption."""
 
     def target(self, old: Target) -> Target:
         update: dict[str, Any] = dict.fromkeys(NAMING) | self.naming

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from ..browser.survey import Control, Survey
 from ..core.identity import normal
 from ..core.model import Model
+from .captions import was_the_only_way
 from .fields import RowInputs, digest
 
 _WEIGHTS = {
@@ -46,6 +47,8 @@ class Looks(Model):
     """The controls that stood around it, and so are something else."""
     in_a_notice: bool = False
     is_a_password: bool = False
+    is_the_only_way: bool = False
+    """It sends a plain caption, under a name that no other button has."""
     option: str | None = None
     """The value of the option that the step chose, where the workflow names it."""
     other_options: frozenset[str] = frozenset()
@@ -65,6 +68,7 @@ class Looks(Model):
             others=frozenset(_known_as(c, inputs) for c in page.controls if c is not control),
             in_a_notice=bool(page.notices),
             is_a_password=_is_a_password(control),
+            is_the_only_way=was_the_only_way(control, page),
             option=digest(chosen[0]) if chosen else None,
             other_options=frozenset(digest(o[0]) for o in control.options if chosen),
             at=at,
@@ -74,7 +78,7 @@ class Looks(Model):
         """Of a save's button: those of its `confirm`, which shows too briefly to be learnt."""
         nothing = frozenset[str]()
         known = {"marks": {}, "words": nothing, "others": nothing, "in_a_notice": True}
-        return self.model_copy(update=known | {"sort": "action"})
+        return self.model_copy(update=known | {"sort": "action", "is_the_only_way": False})
 
     def has_seen(self, control: Control, inputs: RowInputs) -> bool:
         return _known_as(control, inputs) in self.others

@@ -106,6 +106,7 @@ class Filter:
     # From the click on.
     shape: RequestShape | None = None
     button: str = ""
+    plain_caption: str | None = None
     allowed: Collection[str] = ()
     may_save: bool = False
     accepted: bool = False
@@ -121,6 +122,7 @@ class Filter:
         """Before the click. `button` is the change to what is clicked last, if it has one."""
         self.accepted, self.allowed = trial.decided_by is not None, trial.differences
         self.may_save, self.button = self.accepted or auto, button.sends if button else ""
+        self.plain_caption = button and button.caption
 
     @property
     def is_right(self) -> bool:
@@ -129,7 +131,7 @@ class Filter:
 
     def differs_only_by(self, caption: str | None) -> bool:
         """A button that sends its own caption changes the request by being renamed. So does one
-        that now does something else, and only a person can tell which."""
+        that now does something else. Unless its words are plain, only a person can tell which."""
         only = [(d.field, d.words) for d in self.differences] == [(self.button, OTHER_VALUE)]
         return only and not self.strayed and self.caption == caption
 
@@ -182,7 +184,9 @@ class Filter:
             found = [Difference("the body", "is not shown whole")]
         else:
             found = shape.differences(fields, inputs, self.traffic.session, button=self.button)
-            self.caption = next(iter(fields.get(self.button, ())), None)
+            self.caption = next(iter(sent := fields.get(self.button, ())), None)
+            if self.plain_caption and sent == [self.plain_caption]:
+                found = [d for d in found if d != Difference(self.button, OTHER_VALUE)]
         self.compared, self.differences = True, [d for d in found if str(d) not in self.allowed]
         doubt = self.strayed or (self.reads_more and not self.accepted)
         if self.may_save and not self.differences and not doubt:

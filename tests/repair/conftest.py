@@ -34,7 +34,7 @@ def new_desk(tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch, kind(folder) as desk:
             patch.setenv("READBACK_HOME", str(folder / "home"))
             rows = ThreadPoolExecutor().submit(asyncio.run, desk.run(1, 2, 3)).result()
-            assert desk.sent == right(1, 2, 3), [row.message for row in rows]
+            assert desk.sent == right(1, 2, 3, **dict(kind.SENDS)), [row.message for row in rows]
         return folder
 
     def new(kind=Desk):

@@ -58,7 +58,7 @@ def memo_row(number):
 class Desk(Site):
     """`release` takes pairs of old and new HTML. `sent` is every request that changed anything."""
 
-    FORM, WORKFLOW = FORM, WORKFLOW
+    FORM, WORKFLOW, SENDS = FORM, WORKFLOW, ()
 
     def __init__(self, folder):
         super().__init__()

@@ -8,6 +8,7 @@ effects:
   base_url: APP_URL
   records_path: "/rest/data/msg?@fields=content,issue&@verbose=3"
   records_key: data.collection
+  page_size: 100000  # Roundup cuts a list only when it is asked to
   field_paths: {issue_id: "$.issue[0].id"}
   auth: {basic_env: APP_READ_LOGIN}
   timeout: 5
