@@ -3,8 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -24,6 +24,7 @@ _MOST_OPTIONS = 6
 _DEEPEST = 2
 _OF_AN_OPENER = 1.2
 """How good a guess it is to look behind a tab or a menu of which nothing else is known."""
+_OF_A_NEW_CONTROL = 0.3
 _PLAIN = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 
 
@@ -33,8 +34,8 @@ class Candidate:
     change: Change
     is_a_place: bool = False
     """It is only somewhere to look, behind the change's openers."""
-    seen: frozenset[str] = frozenset()
-    """For a place, the controls that were shown before it was opened."""
+    seen: Mapping[str, int] = field(default_factory=dict)
+    """For a place, how many of each control were shown before it was opened."""
     element: str = ""
     picture: MarkedPicture | None = None
     """For one that cannot be seen before its trial's click."""
@@ -64,11 +65,8 @@ async def candidates(
     if page.notices and not lost.looks.in_a_notice and place is None:
         return []
     inputs, openers = RowInputs.of(lost.values), place.change.openers if place else ()
-    fresh = [
-        control
-        for control in page.controls
-        if not (place and _face(control) in place.seen) and not asks_for_consent(control, lost.name)
-    ]
+    more = Counter(map(_face, page.controls)) - Counter(place.seen if place else ())
+    fresh = [c for c in page.controls if more[_face(c)] and not asks_for_consent(c, lost.name)]
     # In a list, a name that only one row has is that record's own.
     repeats = Counter(control.name for control in fresh if lost.target.in_row)
     scores = {
@@ -138,22 +136,39 @@ async def _places(
     same: Change,
 ) -> list[Candidate]:
     inputs, promise = RowInputs.of(lost.values), {}
+    new = {control.id for control in fresh if not lost.looks.has_seen(control, inputs)}
+    seen = Counter(_face(control) for control in page.controls if control.shown)
     for control in fresh:
         leads_away = control.submits or control.marks["href"].partition("#")[0]
-        if control.shown and control.sort == "action" and (control.opens or not leads_away):
+        is_a_rows = seen[_face(control)] > 2 and not (lost.target.in_row or control.marks["id"])
+        may_open = control.shown and control.sort == "action" and not is_a_rows
+        if may_open and (control.opens or not leads_away):
             hidden = [scores.get(c.id, 0) for c in page.controls if control.id in c.behind]
-            plain = 0 if lost.looks.has_seen(control, inputs) else 0.3
-            promise[control.id] = max([*hidden, _OF_AN_OPENER if control.opens else plain])
-    seen = frozenset(_face(control) for control in page.controls if control.shown)
+            likely = max([*hidden, _OF_AN_OPENER * control.opens])
+            promise[control.id] = likely + _OF_A_NEW_CONTROL * (control.id in new)
     places = []
-    for control in _best([c for c in fresh if promise.get(c.id)], promise, _MOST_OPENERS, lost):
-        for naming in _namings(control, inputs):
-            change = same.model_copy(update={"openers": (*same.openers, naming)})
-            opener = change.opening(lost.target)[-1]
-            if await _fits(surveyor, replace(lost, kind="click"), opener, control):
+    # The page's own widgets must not crowd out what the release has brought.
+    for are_new in (True, False):
+        some = [c for c in fresh if promise.get(c.id) and (c.id in new) == are_new]
+        for control in _best(some, promise, _MOST_OPENERS, lost):
+            if change := await _behind(surveyor, lost, control, same):
                 places.append(Candidate(promise[control.id], change, True, seen))
-                break
     return places
+
+
+async def _behind(surveyor: Surveyor, lost: Lost, opener: Control, same: Change) -> Change | None:
+    """A page may have two menus of one name."""
+    namings = list(_namings(opener, RowInputs.of(lost.values)))
+    if namings and not lost.target.in_row:
+        # While an outer opener is closed, the other menu would be taken for the first.
+        namings += [namings[0] | {"nth": nth} for nth in (("2",) if same.openers else ("2", "1"))]
+    for naming in namings:
+        change = same.model_copy(update={"openers": (*same.openers, naming)})
+        target = bound(change.opening(lost.target)[-1], lost.values.on_screen)
+        found = [one.id for one in await surveyor.find(target, field=False)]
+        if found == [opener.id] or (target.in_row and len(found) == 1):
+            return change
+    return None
 
 
 async def _change_to(

@@ -134,7 +134,8 @@ class Change(Model):
 
     def __str__(self) -> str:
         def words(naming: Mapping[str, str]) -> str:
-            return Target.model_validate(naming).describe()
+            which = {"1": "the first ", "2": "the second "}.get(naming.get("nth", ""), "")
+            return which + Target.model_validate(naming).describe()
 
         then, now = self.was, words(self.naming)
         if self.option:

@@ -41,7 +41,9 @@ function mayShow(opener, { parts, within }) {
   const pointsAt = POINTERS.flatMap((name) => opener.getAttribute(name)?.replace(/^#/, "").split(/\s+/) ?? []);
   if (parts.some((part) => part.id && pointsAt.includes(part.id))) return true;
   if (parts.some((part) => opener.id && part.getAttribute("aria-labelledby") === opener.id)) return true;
-  return !!outer?.previousElementSibling && holds(safe(outer.previousElementSibling), opener);
+  // A heading or a split button before it may open it. The links of a whole table do not.
+  const before = outer?.previousElementSibling && safe(outer.previousElementSibling);
+  return !!before && holds(before, opener) && before.querySelectorAll(ACTIONS).length <= 2;
 }
 
 function looksOf(el, deep) {

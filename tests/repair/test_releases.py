@@ -62,6 +62,17 @@ HARMLESS = {
     ],
     "the field is in another tab": [(f"<p>{MEMO}", TABS), (f"<p>{POST}", f"</div>{POST}")],
     "the button is in a menu": [(POST, MENU)],
+    "that menu is in a section, and has the name of another": [
+        (HEAD, f'{HEAD}<button type="button">Actions</button>'),
+        (POST, f"<details><summary>More</summary>{MENU}</details>"),
+    ],
+    "a step comes before the button, which stands behind a list": [
+        (
+            f"<p>{POST}",
+            f"<table>{'<tr><td><a href=#>Show</a>' * 6}</table>{POST.replace('>', ' hidden>', 1)}"
+            '<button type="button" onclick="post.hidden = false">Next</button>',
+        )
+    ],
     "two choices swap places, and one is reworded": [
         (PHONE + MAIL, MAIL + PHONE.replace("By phone", "Telephoned")),
         ('"c">Call<option value="v">Visit', '"v">Visit<option value="c">Conversation'),
