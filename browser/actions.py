@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -342,7 +341,7 @@ def _selecting(found: Found, select: Select) -> Gesture:
             raise IdentityMismatch("several options have that name", select.value, seen)
         for index, option in fitting:
             if not option["disabled"]:
-                return Gesture(found, INPUT, partial(_select_index, found, index), option["label"])
+                return _selecting_index(found, index, option["label"])
     offered = identity.nearest([select.value], [[option["label"]] for _, option in options], 8)
     raise NotYet(
         "the list does not offer that option",
@@ -350,8 +349,11 @@ def _selecting(found: Found, select: Select) -> Gesture:
     )
 
 
-async def _select_index(found: Found, index: int, box: ElementHandle, limit: float) -> None:
-    if found.forced:
-        await call(found.frame, "selectIndex", {"id": found.id, "index": index})
-    else:
-        await box.select_option(index=index, timeout=limit)
+def _selecting_index(found: Found, index: int, label: str) -> Gesture:
+    async def act(box: ElementHandle, limit: float) -> None:
+        if found.forced:
+            await call(found.frame, "selectIndex", {"id": found.id, "index": index})
+        else:
+            await box.select_option(index=index, timeout=limit)
+
+    return Gesture(found, INPUT, act, label, directly=lambda direct, _: direct.select(found, index))

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from secrets import token_hex
 from typing import Any
 
-from playwright.async_api import ElementHandle, Error, Frame
+from playwright.async_api import Error, Frame
 
 from ..core import identity
 from ..core.errors import FieldMismatch, IdentityMismatch, Mismatch
 from ..core.steps import Identity
 from .options import SurfaceOptions
-from .script import call, take
+from .script import call
 from .surface import Evidence
 from .tabs import Tabs
 from .targets import Finder, Found, Seal, frame_of, relied_on
@@ -107,8 +107,8 @@ class Guard:
 
     async def set_over(
         self, frame: Frame, found: Found | None, starts: Sequence[str], **request: Any
-    ) -> ElementHandle | None:
-        """Watch for the events that `starts` names, and give the element to act on."""
+    ) -> bool:
+        """Watch for the events that `starts` names. False if the element has gone."""
         self._frame = frame
         for other in self._other_frames():
             if not other.is_detached():
@@ -118,7 +118,7 @@ class Guard:
         self._judging = forced or bool(self._seals)
         watch |= {"judging": self._judging, "forced": forced}
         request |= {"seals": self._of(frame), "watch": watch}
-        return await take(frame, id=found and found.id, **request)
+        return await call(frame, "setGuard", {"id": found and found.id, **request})
 
     async def look_at_other_frames(self) -> Mismatch | None:
         """The guard cannot see into a frame of another origin, so those are asked just before."""

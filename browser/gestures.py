@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
 from playwright.async_api import ElementHandle, Error, Frame
 
 from ..core.errors import StepFailed
 from ..core.steps import Click, Dialog, Fill, Target
+from .direct import Direct
 from .fields import Fields
 from .gate import Guard, was_never_reached
 from .options import SurfaceOptions
@@ -39,6 +41,8 @@ class Gesture:
     leaves: str | None = None
     """What the field will hold afterwards."""
     typing: bool = False
+    directly: Callable[[Direct, float], Awaitable[bool]] | None = None
+    """A quicker way than `act`, which is tried first. It is given the seconds that it may take."""
 
     @property
     def clicking(self) -> bool:
@@ -51,14 +55,18 @@ def clicking(found: Found, wait: bool = True, **how: Any) -> Gesture:
     def act(element: ElementHandle, limit: float) -> Awaitable[None]:
         return element.click(timeout=limit, no_wait_after=not wait, force=found.forced, **how)
 
-    return Gesture(found, POINTER, act)
+    def directly(direct: Direct, limit: float) -> Awaitable[bool]:
+        return direct.click(found, limit, wait=wait)
+
+    return Gesture(found, POINTER, act, directly=None if how else directly)
 
 
 class Performer:
     """Makes gestures on the tab that is in front, and closes the pop-ups that get in their way."""
 
-    def __init__(self, tabs: Tabs, options: SurfaceOptions) -> None:
+    def __init__(self, tabs: Tabs, options: SurfaceOptions, direct: Direct | None) -> None:
         self.tabs = tabs
+        self.direct = direct
         self.options = options
         self.finder = Finder(tabs)
         self.fields = Fields(self.finder)
@@ -163,25 +171,28 @@ class Performer:
             if hindrance := await call(frame, "hindrance", asked):
                 raise NotYet(f"the target is {hindrance}")
         guard = Guard(found.seals if found else ())
-        element = await guard.set_over(
+        is_there = await guard.set_over(
             frame, found, plan.starts, clicking=plan.clicking, typing=plan.typing, secret=secret
         )
-        if found and element is None:
+        if not is_there:
             raise NotYet("the target keeps being replaced")
         self.tabs.dialogs.expected = dialog
-        if not await self.act_once(plan, frame, element, self.options.timeout):
+        if not await self.act_once(plan, frame, self.options.timeout):
             raise NotYet("the target keeps being replaced")
         if veto := await guard.veto():
             raise veto
 
-    async def act_once(
-        self, plan: Gesture, frame: Frame, element: ElementHandle | None, limit: float
-    ) -> bool:
+    async def act_once(self, plan: Gesture, frame: Frame, limit: float) -> bool:
         """Make the gesture. False only on the page's own word that its element was replaced
         before any event came. An error's text is no evidence of that."""
+        element, deadline = None, monotonic() + limit
         try:
+            if self.direct and plan.directly and await plan.directly(self.direct, limit):
+                return True
+            if plan.found and not (element := await take(frame, id=plan.found.id, underGuard=True)):
+                return False
             async with self._closing_pop_ups_meanwhile():
-                await plan.act(element, limit * 1000)
+                await plan.act(element, max(deadline - monotonic(), 0.001) * 1000)
         except Error as error:
             if plan.found and await was_never_reached(plan.found):
                 return False

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from playwright.async_api import ElementHandle, Frame
+from playwright.async_api import Frame
 
 from ..core.clock import elapsed
 from ..core.errors import BrowserGone, Mismatch, StepFailed
@@ -25,7 +25,6 @@ _MORE_TIME = "if the page needs longer, raise `save_within`"
 class Aim:
     plan: Gesture
     frame: Frame
-    element: ElementHandle | None
     seals: tuple[Seal, ...]
     guard: Guard
 
@@ -72,12 +71,12 @@ class Saving:
                 raise NotYet(f"the target is {hindrance}")
             seals = (*found.seals, *seals)
         guard = Guard(seals)
-        element = await guard.set_over(
+        is_there = await guard.set_over(
             frame, found, plan.starts, clicking=plan.clicking, lenient=lenient
         )
-        if found and element is None:
+        if not is_there:
             raise NotYet("the target keeps being replaced")
-        return Aim(plan, frame, element, seals, guard)
+        return Aim(plan, frame, seals, guard)
 
     async def _focused_frame(self) -> Frame:
         """Where a key goes that is pressed on no element."""
@@ -138,7 +137,7 @@ class Saving:
         if first and (mismatch := await aim.guard.look_at_other_frames()):
             raise mismatch
         # A click that Playwright is still waiting to make must not land after the deadline.
-        return await self._actions.act_once(aim.plan, aim.frame, aim.element, _time_left(dispatch))
+        return await self._actions.act_once(aim.plan, aim.frame, _time_left(dispatch))
 
     async def _confirm(self, target: Target, first: Aim, dispatch: Dispatch) -> None:
         async def look() -> Aim:

@@ -9,7 +9,7 @@ from playwright.async_api import ElementHandle, Frame, Locator
 
 _NAME = "__readback"
 _LOOKING = ("tree", "text", "targets", "rows", "lists", "widgets", "options", "calendar")
-_PARTS = (*_LOOKING, "activity", "guard", "api", "survey")
+_PARTS = (*_LOOKING, "activity", "guard", "direct", "api", "survey")
 
 _CALL = f"([name, argument, given]) => window.{_NAME}?.answer(name, argument, given)"
 _CALL_ON = f"(given, [name, argument]) => ({_CALL})([name, argument, given])"
@@ -48,6 +48,11 @@ async def call(
     while (reply := await attempt()) is None:
         await frame.evaluate(page_script())
     return json.loads(reply)
+
+
+def expression_for(name: str) -> str:
+    """A call of a function of `api.js`, for Chromium's own protocol."""
+    return f"window.{_NAME}?.{name}()"
 
 
 async def take(frame: Frame, **request: Any) -> ElementHandle | None:

@@ -9,6 +9,7 @@ from ..core.errors import StepFailed
 from ..core.steps import Download, Step
 from .access import Access
 from .actions import Actions
+from .direct import Direct
 from .entry import go_to
 from .files import downloaded_by, keep
 from .hold import Hold
@@ -26,7 +27,7 @@ class PageSession:
     def __init__(self, page: Page, options: SurfaceOptions, access: Access | None = None) -> None:
         self.tabs = Tabs(page)
         self.writes = Writes(self.tabs, options, access)
-        self.actions = Actions(self.tabs, options)
+        self.actions = Actions(self.tabs, options, None if access is None else Direct())
         self.hold = Hold(self.tabs, self.writes)
         self._rows = 0
         self.used = False

@@ -1,10 +1,12 @@
 """Typing into a plain field, an editor, or a date or a time that has sections."""
 
 import re
+from collections.abc import Awaitable
 
 from playwright.async_api import ElementHandle
 
 from ..core.errors import StepFailed
+from .direct import Direct
 from .gestures import INPUT, Gesture
 from .reformatting import days_in, tokens
 from .script import take
@@ -32,7 +34,11 @@ def typing(found: Found, value: str, keystrokes: bool) -> Gesture:
             await keyboard.insert_text("\n")
             await keyboard.type(line)
 
-    return Gesture(found, INPUT, act, value, typing=True)
+    def directly(direct: Direct, _: float) -> Awaitable[bool]:
+        return direct.type(found, value)
+
+    is_plain = bool(value) and not keystrokes
+    return Gesture(found, INPUT, act, value, typing=True, directly=directly if is_plain else None)
 
 
 def typing_sections(found: Found, value: str) -> Gesture:

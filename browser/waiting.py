@@ -215,5 +215,6 @@ class Activity:
             except Error as error:
                 if late or not is_changing(error):
                     raise
-            await asyncio.sleep(pause)
+            until_drawn = self._replied_at + _TIME_TO_DRAW_A_REPLY - monotonic()
+            await asyncio.sleep(until_drawn if until_drawn > 0 else pause)
             pause = min(pause * 1.5, 0.1)

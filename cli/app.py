@@ -7,7 +7,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from ..core.errors import ReadbackError, Refused
-from .start_up import shorten_start_up
+from ..core.start_up import shorten_start_up
 
 # name: (module and attribute, help). Only the command that is called gets imported.
 COMMANDS: dict[str, tuple[str, str]] = {

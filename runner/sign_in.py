@@ -3,8 +3,8 @@
 import asyncio
 import json
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 
 from ..blocks.sources import secret_block
 from ..browser.dom import DomSurface
@@ -93,12 +93,26 @@ class Doorkeeper:
         self.workflow = workflow
         self.secrets = secrets
         self.one_at_a_time = asyncio.Lock()
+        self._proofs = 0
         self.failure: str | None = None
         self.secret_fields = [s.fill for s in walk(workflow.sign_in) if s.fill and s.fill.is_secret]
         self._refusal = Refusal(secrets.ledger, secrets.app.name)
         self._announce = announce
         path = secrets.app.storage_state
         self._saved_session = SavedSession(path) if path else None
+
+    @asynccontextmanager
+    async def turn(self, *, is_the_first_time: bool) -> AsyncIterator[None]:
+        """One session signs in at a time, so that a wrong password is tried once. Those that have
+        waited while it was found right go together, unless each needs a code of its own."""
+        proofs = self._proofs
+        has_codes = any(f.totp or self.secrets.is_sent(f.secret) for f in self.secret_fields)
+        async with AsyncExitStack() as alone:
+            await alone.enter_async_context(self.one_at_a_time)
+            if self._proofs > proofs and not has_codes:
+                await alone.aclose()
+            yield
+            self._proofs += is_the_first_time  # a later one may have got in by its cookie
 
     async def expect_codes(self) -> None:
         if codes := self.secrets.codes:
@@ -203,7 +217,7 @@ class Session:
         if self.signed_in or not (self.workflow.sign_in or marker):
             return False
         if self.workflow.sign_in:
-            async with self.doorkeeper.one_at_a_time:
+            async with self.doorkeeper.turn(is_the_first_time=not self._has_been_in):
                 await self.doorkeeper.admit()
                 await self.doorkeeper.expect_codes()
                 await self.sign_in_steps.carry_out(lambda: self._sign_in_and_land(values))

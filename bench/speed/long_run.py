@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...core.errors import ReadbackError
+from ...core.start_up import shorten_start_up
 from ...flows.run import run_as_flow
 from ...runner.plan import Listener, Plan
 from ...save.results import RowResult
@@ -104,5 +105,6 @@ def main(workflow_file: Path, deployment: Path, worklist: Path, sessions: int) -
 
 
 if __name__ == "__main__":
+    shorten_start_up("run")
     workflow, deployment, worklist = map(Path, sys.argv[1:4])
     sys.exit(main(workflow, deployment, worklist, int(sys.argv[4])))

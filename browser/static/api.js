@@ -113,22 +113,36 @@ const api = {
     sealed = seals;
   },
 
-  // The element to act on, with the guard set over it.
-  take({ id, seals, watch, clicking, typing, secret, aside }) {
+  // Sets the guard over the element to act on. False if that has gone.
+  setGuard({ id, seals, watch, clicking, typing, secret }) {
     listen();
     let el = id ? recall(id) : null;
-    if (id && !el?.isConnected) return null;
+    if (id && !el?.isConnected) return false;
     if (clicking) el = standIn(el);
     // A person's choice takes the focus from the last field, and many a page waits for that.
-    if (watch?.starts.includes("change") && el.localName === "select") el.focus({ preventScroll: true });
+    if (watch.starts.includes("change") && el.localName === "select") el.focus({ preventScroll: true });
     if (typing) noteTyping(el);
     if (secret) el.style.webkitTextSecurity = "disc";
-    if (seals) sealed = seals;
-    if (watch) arm(el, watch);
-    else if (!aside) guard = null;
+    sealed = seals;
+    arm(id, el, watch);
+    return true;
+  },
+
+  // An element for Playwright: the one under the guard, one `aside` from it, or one that ends it.
+  take({ id, underGuard, aside }) {
+    aimedAt = null;
+    if (underGuard) return raw(guarded(id));
+    const el = id ? recall(id) : null;
+    if (id && !el?.isConnected) return null;
+    if (!aside) guard = null;
     else if (guard) guard.popUpButton = el;
     return raw(el);
   },
+
+  pointOf,
+  pressMissed,
+  readyToType,
+  selectIfReady,
 
   // The only ground on which an action that failed is made again.
   neverReached(id) {
@@ -207,6 +221,7 @@ const api = {
 
 // `document.open()`, which editors use to fill their frames, removes every listener.
 function listen() {
+  watchPresses();
   watchEvents();
   addEventListener("submit", holdSubmit, true);
   watchActivity();

@@ -114,6 +114,6 @@ function watchEvents() {
 }
 
 // With no seals to try, the guard is not `judging`. It only notes whether the page was reached.
-function arm(el, { token, lenient, starts, judging, forced }) {
-  guard = { el, token, lenient, starts, judging, forced, frames: judging ? answers(token, true).length : 0 };
+function arm(id, el, { token, lenient, starts, judging, forced }) {
+  guard = { id, el, token, lenient, starts, judging, forced, frames: judging ? answers(token, true).length : 0 };
 }

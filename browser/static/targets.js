@@ -195,18 +195,21 @@ function inFront(found) {
 
 const disabled = (el) => el.matches(":disabled") || !!nearest(el, "[aria-disabled=true]");
 
+const firstBoxOf = (el) => [...el.getClientRects()].find((rect) => rect.width && rect.height);
+const middleOf = (box) => [box.x + box.width / 2, box.y + box.height / 2];
+
+function isUnderItsMiddle(el) {
+  const box = firstBoxOf(el), root = el.getRootNode();
+  if (!box) return false;
+  let top = safe(root.elementFromPoint(...middleOf(box)));
+  // Text that is slotted into a component is reported as the component.
+  if (top && top === root.host) top = root.elementsFromPoint(...middleOf(box)).find((one) => one !== root.host);
+  return !!top && (holds(el, top) || top.closest("label")?.control === el);
+}
+
 // Whether a click would reach the element, once it is scrolled into view.
 function reachable(el) {
-  const hit = () => {
-    const box = [...el.getClientRects()].find((rect) => rect.width && rect.height);
-    if (!box) return false;
-    const [root, point] = [el.getRootNode(), [box.x + box.width / 2, box.y + box.height / 2]];
-    let top = safe(root.elementFromPoint(...point));
-    // Text that is slotted into a component is reported as the component.
-    if (top && top === root.host) top = root.elementsFromPoint(...point).find((one) => one !== root.host);
-    return !!top && (holds(el, top) || top.closest("label")?.control === el);
-  };
-  if (hit()) return true;
+  if (isUnderItsMiddle(el)) return true;
   el.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
-  return hit();
+  return isUnderItsMiddle(el);
 }

@@ -1,7 +1,11 @@
 """An action is made again only if the page shows that the first never reached it."""
 
+import asyncio
+from unittest.mock import AsyncMock
+
 import pytest
-from playwright.async_api import ElementHandle, Error
+from playwright.async_api import ElementHandle, Error, Mouse
+from prefect_readback.browser.direct import Direct
 from prefect_readback.core.errors import StepFailed
 from support.pages import do, save
 
@@ -12,15 +16,19 @@ PAGE = """<p id=box><button>Save</button></p><script>window.count = 0;
 box.on{event} = () => {{ count++; box.innerHTML += ""; {then} }}</script>"""
 
 
-@pytest.fixture
-def error_after_the_click(monkeypatch):
-    click = ElementHandle.click
+@pytest.fixture(params=[Mouse, ElementHandle])
+def error_after_the_click(monkeypatch, request):
+    """For our own click, and for the one that Playwright makes."""
+    click = request.param.click
 
-    async def click_and_fail(self, **options):
-        await click(self, **options)
-        raise Error("ElementHandle.click: Element is not attached to the DOM")
+    async def click_and_fail(self, *point, **options):
+        await click(self, *point, **options)
+        await asyncio.sleep(0.3)
+        raise Error("click: Element is not attached to the DOM")
 
-    monkeypatch.setattr(ElementHandle, "click", click_and_fail)
+    monkeypatch.setattr(request.param, "click", click_and_fail)
+    if request.param is ElementHandle:
+        monkeypatch.setattr(Direct, "click", AsyncMock(return_value=False))
 
 
 @pytest.mark.parametrize("event", ["click", "mousedown"])

@@ -127,3 +127,10 @@ async def test_a_dry_run_goes_up_to_the_click_and_leaves_no_trace(clinic, tmp_pa
     ]
     assert report.halts == []
     assert clinic.save_requests == 1
+
+
+@pytest.mark.slow
+async def test_four_sessions_try_a_wrong_password_once(clinic, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLINIC_PASSWORD", "not the password")
+    await run_rows(quick_deployment(clinic, tmp_path), rows_for(clinic.patients[:4]), sessions=4)
+    assert (clinic.sign_in_attempts, clinic.saved()) == (1, [])

@@ -1,9 +1,17 @@
 """Which failures count as a refused password. The example of the referral tests the rest."""
 
+import asyncio
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
+from prefect_readback.runner.sign_in import Doorkeeper
+from prefect_readback.workflow.deployment import App
+from prefect_readback.workflow.load import load_workflow
 from support.jobs import Job, endings, told
 from support.stub import Reply, Stub
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 FORM = """<form method=post action=/check><label>Username <input name=u></label>
 <label>Password <input name=p type=password></label><button>Sign in</button></form>"""
 
@@ -45,3 +53,26 @@ async def test_a_misspelt_button_does_not_count_as_a_refusal(job, clinic):
     job.settings["app"]["timeout"] = 15
     assert endings(await job.run()) == ["VERIFIED"]
     assert (clinic.sign_in_attempts, len(clinic.saved())) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("example", "first_time", "together"),
+    [("triage-note", True, 3), ("triage-note", False, 1), ("referral", True, 1)],
+)
+async def test_sessions_sign_in_together_only_once_the_password_is_proven(
+    example, first_time, together
+):
+    """The referral's sign-in takes a one-time code."""
+    workflow = load_workflow(EXAMPLES / example / "workflow.yaml")
+    secrets = SimpleNamespace(ledger=None, app=App(name="a"), is_sent=lambda _: False)
+    doorkeeper, inside, counts = Doorkeeper(workflow, secrets), set(), []
+
+    async def sign_in(session):
+        async with doorkeeper.turn(is_the_first_time=first_time):
+            inside.add(session)
+            await asyncio.sleep(0.01)
+            counts.append(len(inside))
+            inside.remove(session)
+
+    await asyncio.gather(*map(sign_in, range(4)))
+    assert (counts[0], max(counts)) == (1, together)
