@@ -1,9 +1,10 @@
 """A gesture goes straight to an element only if that is plainly ready for it."""
 
 import time
+from unittest.mock import AsyncMock
 
 import pytest
-from playwright.async_api import Frame
+from playwright.async_api import ElementHandle, Frame
 from prefect_readback.core.errors import StepFailed
 from support.pages import do, save
 
@@ -41,16 +42,18 @@ async def test_a_save_that_was_covered_for_a_moment_is_sent_once(show, site):
     assert len(site.writes) == 1
 
 
-async def test_a_target_that_slides_in_is_clicked_where_it_comes_to_rest(show):
-    surface = await show(
-        """<button onclick="window.at = this.getBoundingClientRect().x">Go</button>"""
-    )
-    await surface.page.evaluate(
-        """void document.querySelector("button").animate(
-        {translate: ["300px", "300px", "0"], offset: [0, 0.02, 1]}, 1000)"""
-    )
+@pytest.mark.parametrize(
+    "moving",
+    [
+        "document.body.animate({translate: ['0', '0']}, 9000)",
+        "(function on(ms) { go.style.translate = `${ms / 50}px`; requestAnimationFrame(on) })(0)",
+    ],
+)
+async def test_a_target_that_moves_or_may_move_is_left_to_playwright(show, monkeypatch, moving):
+    surface = await show(f"<button id=go>Go</button><script>{moving}</script>")
+    monkeypatch.setattr(ElementHandle, "click", playwrights := AsyncMock())
     await do(surface, GO)
-    assert await surface.page.evaluate("at") == pytest.approx(8, abs=0.5)
+    assert playwrights.await_count == 1
 
 
 @pytest.mark.parametrize(
