@@ -1,5 +1,6 @@
 """The tabs of one browser session, and each step as it is done on them."""
 
+import gc
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,6 +45,7 @@ class PageSession:
         if self._rows % every:
             return False
         await self.writes.finish()
+        gc.collect()  # Python, too, would let what the rows have left grow to a quarter of its heap
         with suppress(Error):
             # This would be lost with the tab, and it may hold the sign-in.
             return not await self.tabs.page.evaluate("sessionStorage.length")
