@@ -217,6 +217,8 @@ class Session:
         if self.signed_in or not (self.workflow.sign_in or marker):
             return False
         if self.workflow.sign_in:
+            if self.doorkeeper.one_at_a_time.locked() and isinstance(self.surface, DomSurface):
+                await self.surface.rest()  # this starts the browser, which needs no turn
             async with self.doorkeeper.turn(is_the_first_time=not self._has_been_in):
                 await self.doorkeeper.admit()
                 await self.doorkeeper.expect_codes()
