@@ -124,7 +124,12 @@ def _best(
     ranked = sorted(controls, key=lambda control: -scores[control.id])
     if lost.target.in_row:  # every row has the same ones
         ranked = list({control.name: control for control in ranked}.values())
-    return ranked[:most]
+    # "Note 17", "Note 18" and so on are a list's, and must not take all the places.
+    met, turn = Counter[str](), {}
+    for control in ranked:
+        met[sort := re.sub(r"\d+", "#", control.name)] += 1
+        turn[control.id] = met[sort]
+    return sorted(ranked, key=lambda control: turn[control.id])[:most]
 
 
 async def _places(

@@ -7,7 +7,7 @@ import pytest
 from prefect_readback.browser.outgoing import Outgoing
 from prefect_readback.core.templates import Values
 from prefect_readback.repair.book import Book
-from prefect_readback.repair.candidates import _namings
+from prefect_readback.repair.candidates import _best, _namings
 from prefect_readback.repair.fields import RowInputs, address_of, fields_of
 from prefect_readback.repair.requests import RequestShape
 from prefect_readback.repair.traffic import Traffic
@@ -121,3 +121,10 @@ def test_a_field_with_no_label_is_named_by_what_it_sends_before_its_id():
         {"css": 'textarea[name="issue[notes]"]'},
         {"css": "#x7"},
     ]
+
+
+def test_the_links_of_a_list_leave_room_for_other_candidates():
+    scores = {f"Note {n}": 1 - n / 100 for n in range(9)} | {"Apply": 0.2}
+    controls = [SimpleNamespace(id=name, name=name) for name in scores]
+    lost = SimpleNamespace(target=SimpleNamespace(in_row=()))
+    assert [c.id for c in _best(controls, scores, 3, lost)] == ["Note 0", "Apply", "Note 1"]
