@@ -165,26 +165,34 @@ def _a_row(
     def used() -> tuple[float, float, float]:
         return usage.machine_seconds(), usage.server_seconds(), usage.kilobytes(database)
 
-    with _bench(delay) as bench:
-        began = time.perf_counter()
-        times = asyncio.run(bare.enter(bench.clinic.url, bench.rows(rows)))
-        plain = time.perf_counter() - began
+    def bare_script() -> tuple[float, float]:
+        with _bench(delay) as bench:
+            began = time.perf_counter()
+            times = asyncio.run(bare.enter(bench.clinic.url, bench.rows(rows)))
+            return (time.perf_counter() - began) / rows, _pace(times)
+
+    earlier = bare_script()
     with _bench(delay) as bench:
         before = used()
         run = bench.run(bench.rows(rows), env={**env, **bench.clinic.env})
         time.sleep(_UNTIL_PREFECT_HAS_WRITTEN)
         machine, server, stored = ((b - a) / rows for a, b in zip(before, used(), strict=True))
         kept = usage.kilobytes(bench.folder / "ledger.db") / rows
-    whole = run.seconds / rows, plain / rows
+    # A shared machine is faster in one minute than in the next, so the yardstick is taken twice.
+    plain, pace = map(statistics.mean, zip(earlier, bare_script(), strict=True))
+    whole = run.seconds / rows, plain
     yield Figure(f"a row, over {rows}, against the bare script, {what}", *whole, "s", goal)
-    pace = ((ends[-1] - ends[0]) / (rows - 1) for ends in (run.times, times))
     yield Figure(
-        "the same, from the first row's end to the last one's", next(pace), next(pace), "s"
+        "the same, from the first row's end to the last one's", _pace(run.times), pace, "s"
     )
     yield Figure("processor time a row, of the Prefect server", server, None, "s")
     yield Figure("processor time a row, of all else", machine - server, None, "s")
     yield Figure("Prefect's database, a row", stored, None, "kB", 121)
     yield Figure("the ledger, a row", kept, None, "kB")
+
+
+def _pace(ends: Sequence[float]) -> float:
+    return (ends[-1] - ends[0]) / (len(ends) - 1)
 
 
 def ledger(asked: Asked) -> Iterator[Figure]:
@@ -196,6 +204,8 @@ def ledger(asked: Asked) -> Iterator[Figure]:
 
 def sessions(asked: Asked) -> Iterator[Figure]:
     rows, runs = max(asked.count(60), 8), list[LongRun]()
+    with _bench(delay=0) as bench:  # a new Prefect server is slow with its first flow run
+        bench.run(bench.rows(1))
     for number in (4, 1):
         with _bench(delay=0.5) as bench:
             runs.append(bench.run(bench.rows(rows), number))
