@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import partial
-from html import escape
-from html.parser import HTMLParser
 from itertools import repeat
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -212,6 +210,10 @@ def matcher(
         return loose is not None and loose(value)
 
     def is_wanted_inside(rule: WrapRule, value: str) -> bool:
+        from html import escape
+
+        from .markup import html_text
+
         is_markup = "html_text" in rules
         inner = rule.inside(html_text(value) if is_markup else value)
         if inner is None:
@@ -264,6 +266,7 @@ def _loose_matcher(
 ) -> Callable[[Any], bool] | None:
     if not rules:
         return None
+    from .markup import html_text
 
     def fold(value: Any, stored: bool) -> Any:
         if "html_text" in rules:
@@ -315,34 +318,3 @@ def _instant(value: Any, zone: tzinfo | None) -> datetime | None:
 def _day(value: Any, zone: tzinfo | None) -> date | None:
     moment = _moment(value)
     return moment and (moment.astimezone(zone) if zone and moment.tzinfo else moment).date()
-
-
-class _TextOfHtml(HTMLParser):
-    BREAKS = re.compile(r"br|hr|p|div|li|t[rdh]|h[1-6]|pre|blockquote")
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: Any) -> None:
-        self.handle_endtag(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        if self.BREAKS.fullmatch(tag):
-            self.parts.append(" ")
-
-    def handle_data(self, data: str) -> None:
-        self.parts.append(data)
-
-    def parse_marked_section(self, i: int, report: bool = True) -> int:
-        try:
-            return super().parse_marked_section(i, report)
-        except AssertionError:  # `<![x]>`, which a browser takes for a comment
-            return self.parse_bogus_comment(i)
-
-
-def html_text(markup: str) -> str:
-    parser = _TextOfHtml()
-    parser.feed(markup)
-    parser.close()
-    return "".join(parser.parts)

@@ -2,8 +2,10 @@
 
 import atexit
 import gc
-import os
 import sys
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 _BRIEF_COMMANDS = ("lint", "verify-run")
 """These are called for every save, or from an editor, and most of their time is starting."""
@@ -16,5 +18,26 @@ def shorten_start_up(command: str | None) -> None:
     # httpx imports a command line of its own, with click, rich and pygments, unless that fails.
     sys.modules.setdefault("httpx._main", None)  # pyright: ignore[reportArgumentType]
     if command in _BRIEF_COMMANDS:
-        # To find its plugins, pydantic reads the metadata of every installed package.
-        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+        # To find its plugins, pydantic reads the metadata of every installed package. A `from`
+        # import asks for `__path__`, which is no use of the module.
+        import_on_first_use("pydantic.plugin._loader", get_plugins=tuple, __path__=())
+    if command == "lint":
+        # A source's settings share a module with its reader, and `lint` needs only the settings.
+        for name in ("asyncio", "ssl", "secrets"):
+            import_on_first_use(name)
+
+
+def import_on_first_use(name: str, **replaced: Any) -> None:
+    """Puts a stand-in in a module's place, which imports it for any name but the `replaced`.
+
+    `importlib.util.LazyLoader` will not do: for it, an `import` statement is already a use.
+    """
+
+    def attribute(wanted: str) -> Any:
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+        return getattr(import_module(name), wanted)
+
+    stand_in = ModuleType(name)
+    vars(stand_in).update(replaced, __getattr__=attribute)
+    sys.modules.setdefault(name, stand_in)

@@ -6,7 +6,6 @@ httpx, SQLAlchemy and Playwright are imported only when something is read, so `l
 
 import importlib
 from collections.abc import Mapping
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +48,8 @@ def source_class(kind: Any) -> type[Source]:
     if isinstance(kind, str) and kind in KINDS:
         module, name = KINDS[kind].split(":")
         return getattr(importlib.import_module(f".{module}", __package__), name)
+    from importlib.metadata import entry_points
+
     added = {point.name: point for point in entry_points(group=ENTRY_POINTS)}
     if isinstance(kind, str) and kind in added:
         return added[kind].load()

@@ -10,7 +10,7 @@ from .errors import CannotRead
 
 LONGEST_WAIT = 120.0
 
-_current: ContextVar[tuple[asyncio.Timeout, float, float]] = ContextVar("read_deadline")
+_current: ContextVar["tuple[asyncio.Timeout, float, float]"] = ContextVar("read_deadline")
 
 
 @asynccontextmanager

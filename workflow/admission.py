@@ -9,7 +9,6 @@ from ..core.profiles import Profile, Strength
 from ..core.steps import Step
 from ..core.templates import names_in
 from ..verifiers import Source
-from .certificate import current_certificate
 from .deployment import Deployment
 from .document import Place
 from .model import Workflow
@@ -32,6 +31,8 @@ def admit(
     if workflow.surface == "pixels":
         require_extra()
     if deployment.profile is Profile.REGULATED and not rehearsal:
+        from .certificate import current_certificate
+
         current_certificate(workflow, deployment, sources)
 
 

@@ -201,7 +201,7 @@ class _Loader:
         if settings.profile is Profile.REGULATED:
             screenshots = "all"
             review = review.model_copy(update={"show_values": False})
-        deployment = Deployment(
+        deployment = Deployment.model_construct(  # each part has been validated
             app=settings.app,
             profile=settings.profile,
             sources=sources,

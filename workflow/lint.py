@@ -11,7 +11,6 @@ from ..core.profiles import Profile
 from ..core.steps import Step, Target, names_used, walk
 from ..verifiers import Source
 from .admission import objections
-from .certificate import current_certificate
 from .deployment import BlockRef, Deployment
 from .describing import compared_fields
 from .document import Place
@@ -234,6 +233,8 @@ def _about_deployment(
         message += f", and `app.secrets` for {secrets}" if secrets else ""
         yield finding("warning", "no-app", (), message)
     if deployment.profile is Profile.REGULATED and workflow.source_names <= sources.keys():
+        from .certificate import current_certificate
+
         try:
             current_certificate(workflow, deployment, sources)
         except Refused as refusal:

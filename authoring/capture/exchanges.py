@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from ...browser.outgoing import Outgoing
 from ...browser.patterns import Call, calls_of
-from ...core.compare import html_text
 from ...core.identity import normal
+from ...core.markup import html_text
 from ...verifiers.records import parse_json
 
 FRAME = "FRAME"

@@ -8,7 +8,8 @@ import os
 import random
 
 import pytest
-from prefect_readback.core.compare import html_text, same
+from prefect_readback.core.compare import same
+from prefect_readback.core.markup import html_text
 from prefect_readback.core.snapshots import Unreadable
 from prefect_readback.verifiers.records import parse_json
 from support.damage import damaged

@@ -86,7 +86,7 @@ print(sorted({{"httpx", "sqlalchemy", "playwright", "fhir", "prefect"}} & sys.mo
 def test_an_installed_package_can_add_a_kind(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(EXAMPLES)
     point = importlib.metadata.EntryPoint("ini", "own_kind:Ini", verifiers.ENTRY_POINTS)
-    monkeypatch.setattr(verifiers, "entry_points", lambda group: [point])
+    monkeypatch.setattr(importlib.metadata, "entry_points", lambda group: [point])
     settings = {"kind": "ini", "path": tmp_path / "notes.ini"}
     assert "notes.ini" in cause(read(settings))
     settings["path"].write_text("[7]\npatient_id = P1\n")

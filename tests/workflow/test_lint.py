@@ -95,8 +95,12 @@ def test_lint_imports_nothing_heavy(tmp_path):
     rows = written(tmp_path, "rows.csv", "visit,mrn,patient,note\nV1,M1,Doe,a\n")
     arguments = ["lint", written(tmp_path, "w.yaml", NOTE), "--worklist", rows]
     arguments += ["--deployment", written(tmp_path, "d.yaml", WHERE)]
+    heavy = {"prefect", "playwright", "sqlalchemy", "httpx", "openpyxl"}
+    heavy |= {"asyncio.base_events", "_ssl", "importlib.metadata"}
     script = (
-        "import sys; from prefect_readback.cli.app import main; assert main(sys.argv[1:]) == 0\n"
-        "assert not {'prefect', 'playwright', 'sqlalchemy', 'httpx', 'openpyxl'} & set(sys.modules)"
+        "import sys; from prefect_readback.cli.app import main; assert main() == 0\n"
+        "print(*sys.modules)\n"
+        "import asyncio; asyncio.run(asyncio.sleep(0))"  # what was put off is there when it is used
     )
-    subprocess.run([sys.executable, "-c", script, *arguments], check=True, capture_output=True)
+    out = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    assert not heavy.intersection(out.splitlines()[-1].split())

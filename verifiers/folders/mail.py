@@ -11,7 +11,7 @@ from email.utils import getaddresses
 from functools import lru_cache
 from typing import Any, Literal
 
-from ...core.compare import html_text
+from ...core.markup import html_text
 from ..base import ReadContext, Reader
 from .base import Folder, FolderReader, Listed, Malformed, Rows
 
