@@ -38,8 +38,8 @@ class RepairAttempt:
     learning_at: float | None
     """The time, if this attempt may be learnt from."""
     camera: Camera | None
-    renews_looks: bool = True
-    """False while another row is about to teach the same."""
+    may_renew_looks: Callable[[], bool] = lambda: True
+    """Asked before a look is taken. False while another row is about to teach the same."""
 
     used: dict[str, Change] = field(default_factory=dict)
     on_trial: dict[str, Change] = field(default_factory=dict)
@@ -280,7 +280,7 @@ class RepairAttempt:
             return False
         known = self.book.looks.get(key)
         stale = known is None or self.learning_at - known.at > _LOOKS_KEEP
-        return (stale and self.renews_looks) or bool(self.on_trial or self.outdated)
+        return (stale and self.may_renew_looks()) or bool(self.on_trial or self.outdated)
 
     async def _learn(self, key: str, step: Step, values: Values) -> None:
         action = action_of(step)

@@ -169,9 +169,8 @@ async def _behind(surveyor: Surveyor, lost: Lost, opener: Control, same: Change)
         namings += [namings[0] | {"nth": nth} for nth in (("2",) if same.openers else ("2", "1"))]
     for naming in namings:
         change = same.model_copy(update={"openers": (*same.openers, naming)})
-        target = bound(change.opening(lost.target)[-1], lost.values.on_screen)
-        found = [one.id for one in await surveyor.find(target, field=False)]
-        if found == [opener.id] or (target.in_row and len(found) == 1):
+        target = change.opening(lost.target)[-1]
+        if await _names_only(surveyor, target, lost.values, None if target.in_row else opener):
             return change
     return None
 
@@ -205,11 +204,16 @@ def _namings(control: Control, inputs: RowInputs) -> Iterator[dict[str, str]]:
 
 
 async def _fits(surveyor: Surveyor, lost: Lost, target: Target, control: Control | None) -> bool:
-    target = bound(target, lost.values.on_screen)
-    found = await surveyor.find(target, field=takes_a_value(lost.kind))
-    if control is None or target.in_row or target.nth:
-        return len(found) == 1
-    return [one.id for one in found] == [control.id]
+    control = None if target.in_row or target.nth else control
+    return await _names_only(surveyor, target, lost.values, control, takes_a_value(lost.kind))
+
+
+async def _names_only(
+    surveyor: Surveyor, target: Target, values: Values, control: Control | None, field: bool = False
+) -> bool:
+    """Whether the target finds that control and no other. With None, any one will do."""
+    found = await surveyor.find(bound(target, values.on_screen), field=field)
+    return len(found) == 1 and (control is None or found[0].id == control.id)
 
 
 def options_for(lost: Lost, control: Control) -> list[str]:

@@ -27,12 +27,16 @@ def plain_caption(button: Control, page: Survey, old_words: frozenset[str]) -> s
     return normal(button.name) if plain == [button] else None
 
 
+def words_of(name: str) -> set[str]:
+    return set(re.findall(r"\w+", name.casefold()))
+
+
 def _senders(button: Control, page: Survey) -> list[Control]:
     name = button.marks["name"]
     return [c for c in page.controls if name and c.sort == "action" and c.marks["name"] == name]
 
 
 def _is_made_of(button: Control, allowed: frozenset[str]) -> bool:
-    words = set(re.findall(r"\w+", button.name.casefold())) - _FILLER
+    words = words_of(button.name) - _FILLER
     sends_it = normal(button.marks.get("value", "")) == normal(button.name)
     return sends_it and bool(words) and words <= allowed

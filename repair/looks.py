@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from ..browser.survey import Control, Survey
 from ..core.identity import normal
 from ..core.model import Model
-from .captions import was_the_only_way
+from .captions import was_the_only_way, words_of
 from .fields import RowInputs, digest
 
 _WEIGHTS = {
@@ -157,7 +157,7 @@ def _marks(control: Control, page: Survey, inputs: RowInputs) -> dict[str, str]:
 
 
 def _words(name: str) -> frozenset[str]:
-    return frozenset(map(digest, re.findall(r"\w+", name.casefold())))
+    return frozenset(map(digest, words_of(name)))
 
 
 def _shared(one: frozenset[str], other: frozenset[str]) -> float:

@@ -39,7 +39,7 @@ class RunRepairs:
     hopeless: set[str] = field(default_factory=set)
     """The searches that have found nothing, which the next row need not make again."""
     looking: dict[str, int] = field(default_factory=dict)
-    """By save, the receipt that has looked at its targets and is yet to be verified."""
+    """By save, the receipt that has begun to look at its targets and is yet to be verified."""
     signed_in_with: Mapping[str, Change] = field(default_factory=dict)
     session: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
 

@@ -93,7 +93,7 @@ class RepairingScreen(SectionScreen):
             self._search,
             learning_at=None if run.context.dry_run else run.context.worker.ledger.now(),
             camera=Camera(self._page, run.entry.id) if repairs.takes_pictures else None,
-            renews_looks=repairs.looking.get(name, run.entry.id) == run.entry.id,
+            may_renew_looks=lambda: repairs.looking.setdefault(name, run.entry.id) == run.entry.id,
         )
         self.session.steps.through = attempt.do
         if (form := await super().fill_in(go_on)) is None:
@@ -101,8 +101,6 @@ class RepairingScreen(SectionScreen):
         step = await attempt.resolve(self.section.step, form.values)
         form = replace(form, save=bound(step, form.values.on_screen).save)
         self._save = form.save
-        if attempt.looks:
-            repairs.looking[name] = run.entry.id
         if attempt.on_trial:
             await self._prepare_the_trial(attempt, form)
         return form

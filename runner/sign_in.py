@@ -101,17 +101,21 @@ class Doorkeeper:
         path = secrets.app.storage_state
         self._saved_session = SavedSession(path) if path else None
 
+    @property
+    def has_codes(self) -> bool:
+        return any(f.totp or self.secrets.is_sent(f.secret) for f in self.secret_fields)
+
     @asynccontextmanager
-    async def turn(self, *, is_the_first_time: bool) -> AsyncIterator[None]:
+    async def turn(self, *, is_the_first_time: bool) -> AsyncIterator[bool]:
         """One session signs in at a time, so that a wrong password is tried once. Those that have
-        waited while it was found right go together, unless each needs a code of its own."""
+        waited while it was found right go together, unless each needs a code of its own.
+        Gives True to them."""
         proofs = self._proofs
-        has_codes = any(f.totp or self.secrets.is_sent(f.secret) for f in self.secret_fields)
         async with AsyncExitStack() as alone:
             await alone.enter_async_context(self.one_at_a_time)
-            if self._proofs > proofs and not has_codes:
+            if together := self._proofs > proofs and not self.has_codes:
                 await alone.aclose()
-            yield
+            yield together
             self._proofs += is_the_first_time  # a later one may have got in by its cookie
 
     async def expect_codes(self) -> None:
@@ -200,7 +204,7 @@ class Session:
         )
         self._app_url_leads_in: bool | None = None
         """Whether a row can begin at `app.url`. Some applications only show their sign-in there."""
-        self._expects_codes = False
+        self._expects_codes = self._has_opened_the_form = False
         self.sign_in_steps = SignInSteps()
 
     async def ensure(self, values: Values) -> bool:
@@ -217,9 +221,10 @@ class Session:
         if self.signed_in or not (self.workflow.sign_in or marker):
             return False
         if self.workflow.sign_in:
-            if self.doorkeeper.one_at_a_time.locked() and isinstance(self.surface, DomSurface):
-                await self.surface.rest()  # this starts the browser, which needs no turn
-            async with self.doorkeeper.turn(is_the_first_time=not self._has_been_in):
+            is_open = await self._get_ready_while_waiting(values)
+            async with self.doorkeeper.turn(is_the_first_time=not self._has_been_in) as together:
+                # If the session before us has failed, our form may date from an outage.
+                self._has_opened_the_form = is_open and together
                 await self.doorkeeper.admit()
                 await self.doorkeeper.expect_codes()
                 await self.sign_in_steps.carry_out(lambda: self._sign_in_and_land(values))
@@ -227,6 +232,22 @@ class Session:
             await self._require_saved_session(marker, values)
         self.signed_in = self._has_been_in = True
         return True
+
+    async def _get_ready_while_waiting(self, values: Values) -> bool:
+        """Starting the browser needs no turn, nor does opening the form. True if that is open.
+
+        It is not opened if that alone might sign us in, or if it could run out during a code.
+        """
+        if not (self.doorkeeper.one_at_a_time.locked() and isinstance(self.surface, DomSurface)):
+            return False
+        await self.surface.rest()
+        first = self.workflow.sign_in[0]
+        may_lead_in = self._has_been_in or self._landing or not self.doorkeeper.secret_fields
+        if first.open and not (may_lead_in or self.doorkeeper.has_codes):
+            with suppress(StepFailed), self.surface.signing_in():
+                await self.steps.run(first, values, "Sign in")
+                return True
+        return False
 
     async def write_back(self) -> None:
         """Keep `app.storage_state` as new as the browser's own session."""
@@ -284,8 +305,10 @@ class Session:
         sent = has_code = False
         field: Fill | None = None
         marker = self.workflow.signed_in
+        steps = self.workflow.sign_in[1:] if self._has_opened_the_form else self.workflow.sign_in
+        self._has_opened_the_form = False
         try:
-            for written in self.workflow.sign_in:
+            for written in steps:
                 step = await self.sign_in_steps.resolve(written, values)
                 if field and not sent and step.kind in ("click", "press"):
                     sent = await self._will_act(step, values)

@@ -1,9 +1,13 @@
 """How the rows of one file bear on one another."""
 
+import asyncio
 import csv
+from collections import Counter
 
 import pytest
+from prefect_readback.repair.attempt import RepairAttempt
 from prefect_readback.runner.rows import Streak
+from prefect_readback.runner.sign_in import Session
 from support.clinic import INPUTS
 from support.runs import quick_deployment, run_rows
 
@@ -127,6 +131,34 @@ async def test_a_dry_run_goes_up_to_the_click_and_leaves_no_trace(clinic, tmp_pa
     ]
     assert report.halts == []
     assert clinic.save_requests == 1
+
+
+@pytest.mark.slow
+async def test_sessions_open_the_form_while_they_wait_and_one_of_them_learns(
+    clinic, tmp_path, monkeypatch
+):
+    looked, forms_before_the_proof = Counter(), []
+    learn, arrive = RepairAttempt._learn, Session._arrive
+
+    async def counting(attempt, key, *more):
+        looked[key] += 1
+        await learn(attempt, key, *more)
+
+    async def slowly(session, *more):
+        await asyncio.sleep(0 if forms_before_the_proof else 3)
+        forms_before_the_proof.append(clinic.proxy.received["GET /login"])
+        await arrive(session, *more)
+
+    monkeypatch.setattr(RepairAttempt, "_learn", counting)
+    monkeypatch.setattr(Session, "_arrive", slowly)
+    clinic.proxy.delay = 0.3
+    rows = rows_for(clinic.patients[:3])
+
+    report = await run_rows(quick_deployment(clinic, tmp_path), rows, sessions=3)
+
+    assert outcomes(report) == ["VERIFIED"] * 3
+    assert forms_before_the_proof == [3, 3, 3]
+    assert set(looked.values()) == {1}
 
 
 @pytest.mark.slow

@@ -68,7 +68,8 @@ async def test_sessions_sign_in_together_only_once_the_password_is_proven(
     doorkeeper, inside, counts = Doorkeeper(workflow, secrets), set(), []
 
     async def sign_in(session):
-        async with doorkeeper.turn(is_the_first_time=first_time):
+        async with doorkeeper.turn(is_the_first_time=first_time) as keeps_its_form:
+            assert keeps_its_form == (session > 0 and together > 1)
             inside.add(session)
             await asyncio.sleep(0.01)
             counts.append(len(inside))
