@@ -4,10 +4,10 @@ Text from a screen comes as *blocks*: one string for each cell, paragraph or lin
 stand whole in a block, so that "Belford, Phil" is not found in "Belford, Phil Jr".
 """
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -219,7 +219,7 @@ def nearest(values: Sequence[str], rows: Sequence[Sequence[str]], count: int = 3
     def likeness(row: Sequence[str]) -> float:
         text = normal(" ".join(row))[:300].casefold()
         return sum(
-            SequenceMatcher(None, text, normal(value).casefold()).find_longest_match().size
+            difflib.SequenceMatcher(None, text, normal(value).casefold()).find_longest_match().size
             for value in values
         )
 

@@ -1,9 +1,9 @@
 """What a read of a source gives: a complete snapshot, or the reason why there is none."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from .model import Model
@@ -96,7 +96,7 @@ def abridged(fields: Mapping[str, Any]) -> Mapping[str, Any]:
                 room -= size
             else:
                 text = json.dumps(value, sort_keys=True, default=str)
-                digest = blake2b(text.encode(), digest_size=12).hexdigest()
+                digest = hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
                 short[name] = f"({len(text):,} characters, with the digest {digest})"
     return {**fields, **short} if short else fields
 

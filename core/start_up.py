@@ -22,8 +22,8 @@ def shorten_start_up(command: str | None) -> None:
         # import asks for `__path__`, which is no use of the module.
         import_on_first_use("pydantic.plugin._loader", get_plugins=tuple, __path__=())
     if command == "lint":
-        # A source's settings share a module with its reader, and `lint` needs only the settings.
-        for name in ("asyncio", "ssl", "secrets"):
+        # A model shares its module with the code that acts on it, and `lint` needs only the model.
+        for name in ("asyncio", "ssl", "secrets", "hashlib", "difflib"):
             import_on_first_use(name)
 
 

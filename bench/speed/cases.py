@@ -305,7 +305,7 @@ def start(asked: Asked) -> Iterator[Figure]:
         }
         turns = [
             [_timed(*command(at)) for command in commands.values()]
-            for at in range(max(asked.count(15), 3))
+            for at in range(max(asked.count(41), 3))
         ]
     seconds = dict(zip(commands, map(statistics.median, zip(*turns, strict=True)), strict=True))
     helping = seconds.pop("`--help`")
