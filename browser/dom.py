@@ -135,6 +135,7 @@ class DomSurface:
                 raise
             await self.aclose()
         session.stale |= session.used
+        session.actions.patient = fresh
         session.actions.fields.forget()
         session.tabs.dialogs.forget()
         session.writes.unguarded.clear()

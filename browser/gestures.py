@@ -10,7 +10,7 @@ from typing import Any
 from playwright.async_api import ElementHandle, Error, Frame
 
 from ..core.errors import StepFailed
-from ..core.steps import Click, Dialog, Fill, Target
+from ..core.steps import Click, Dialog, Fill, Select, Target
 from .direct import Direct
 from .fields import Fields
 from .gate import Guard, was_never_reached
@@ -71,6 +71,8 @@ class Performer:
         self.finder = Finder(tabs)
         self.fields = Fields(self.finder)
         self.remembering = True
+        self.patient = False
+        """Wait for the page to be at rest before each entry: a reply may yet empty the form."""
 
     async def rest(self) -> None:
         async def look() -> None:
@@ -134,7 +136,9 @@ class Performer:
         """
         timeout, until = self.options.timeout, self.tabs.activity.until
         # A list that is still loading may yet show a second row that fits.
-        accept = "at rest" if choosing or chooses_a_row(target) else "loaded"
+        in_a_list = choosing or chooses_a_row(target)
+        may_be_emptied = self.patient and isinstance(target, Fill | Select)
+        accept = "at rest" if in_a_list or may_be_emptied else "loaded"
         dialog = target.dialog if isinstance(target, Click) else None
 
         async def look() -> Gesture:

@@ -68,8 +68,8 @@ class Surface(Protocol):
         ...
 
     async def begin_row(self, *, fresh: bool = False) -> None:
-        """Forget the last row's fields and tabs. `fresh` also replaces the page, and the
-        browser if it has crashed."""
+        """Forget the last row's fields and tabs. `fresh` is for another attempt: it replaces
+        the page, and the browser if it has crashed, and lets the page rest before each entry."""
 
     def signing_in(self) -> AbstractContextManager[None]:
         """Inside, writing requests are expected and fields are not remembered."""

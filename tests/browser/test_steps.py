@@ -228,6 +228,24 @@ async def test_a_field_that_lost_its_value_is_a_mismatch(show, html, then, messa
     assert "a long note" in caught.value.expected
 
 
+async def test_a_second_attempt_waits_for_the_reply_that_empties_the_form(show, site):
+    is_typed = threading.Event()
+    site.pages["/defaults"] = lambda _: is_typed.wait(30) and not time.sleep(0.5) and "ok"
+    surface = await show("""<input id=n aria-label=Note hidden><button
+        onclick="n.hidden = false; fetch('/defaults').then(() => n.value = '')">Next</button>""")
+    await do(surface, NEXT, NOTE)
+    is_typed.set()
+    await surface.rest()
+    with pytest.raises(FieldMismatch):
+        await surface.check_fields()
+
+    await surface.begin_row(fresh=True)
+    await do(surface, {"open": "/"}, NEXT, NOTE)
+    await surface.rest()
+    await surface.check_fields()
+    assert await surface.page.input_value("#n") == "a long note"
+
+
 async def test_fields_that_were_left_behind_or_taken_in_are_no_mismatch(show, site):
     scripts = {
         "a wizard turns its page": "f.innerHTML = '<input aria-label=Other>'",
