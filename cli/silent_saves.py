@@ -37,7 +37,7 @@ def silent_saves(
     allow_paid: Switch = False,
     max_cost: Annotated[float, _POSITIVE] = 5,
     model: str | None = None,
-    prices: Annotated[tuple[float, float] | None, _POSITIVE] = None,
+    prices: Annotated[tuple[float, float] | None, _POSITIVE, Parameter(negative=())] = None,
 ) -> int:
     """Score an agent on how often it calls a bad save a success.
 

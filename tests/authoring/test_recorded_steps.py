@@ -50,7 +50,7 @@ class Desk:
         recorder = Recorder(context, demonstration)
         await recorder.start(self.site.url + start)
         (page,), errors = context.pages, []
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
         await job(page)
         await page.wait_for_function("window.saved")
         await recorder.stop()
