@@ -104,6 +104,7 @@ async def test_a_claim_that_breaks_between_its_saves_goes_on_with_the_second(job
     assert clinic.proxy.received["POST /billing/claims/new/services"] == 1
 
 
+@pytest.mark.slow
 async def test_phone_patient_weight_and_upload(jobs, page, clinic, tmp_path):
     assert await ending(jobs.update_phone(page, "b", "A01234", "202-555-0161")) == "VERIFIED"
     assert await ending(jobs.update_phone(page, "b", "A03117", "202-555-0105")) == "SKIPPED"

@@ -21,6 +21,7 @@ from support.prefect_ui import Api, eventually
 from support.runs import run_rows
 
 
+@pytest.mark.slow
 def test_a_resorted_and_corrected_file_enters_only_what_was_not_sent(clinic, tmp_path):
     deployment = hasty_deployment(clinic, tmp_path)
     rows = rows_for(clinic, ["kept", "corrected", "edited", "added"])

@@ -72,6 +72,7 @@ def test_an_auditor_is_shown_what_happened_to_every_row(clinic, tmp_path):
     assert (tmp_path / "monday.csv").read_text() == "visit,mrn\n"
 
 
+@pytest.mark.slow
 def test_a_long_report_has_pages_and_a_shorter_one_leaves_none_behind(
     clinic, tmp_path, monkeypatch
 ):
