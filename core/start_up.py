@@ -31,6 +31,7 @@ def import_on_first_use(name: str, **replaced: Any) -> None:
     """Puts a stand-in in a module's place, which imports it for any name but the `replaced`.
 
     `importlib.util.LazyLoader` will not do: for it, an `import` statement is already a use.
+    If a package's submodule is imported before the package is used, it may be run twice.
     """
 
     def attribute(wanted: str) -> Any:

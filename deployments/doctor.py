@@ -19,8 +19,8 @@ from ..core.templates import Values, literal
 from ..ledger import entries, halts
 from ..ledger.database import Ledger, NoLedger
 from ..review.runs import review_deployments
+from ..runner.app_secrets import guard_storage_state
 from ..runner.resources import save_context, sessions_for
-from ..runner.sign_in import guard_storage_state
 from ..save.context import SaveContext
 from ..tasks.base import safe_text
 from ..workflow.admission import admit

@@ -21,10 +21,10 @@ from ..workflow.deployment import Deployment, load_deployment
 from ..workflow.load import load_workflow
 from ..workflow.model import Workflow
 from ..worklist.load import Job, Worklist
+from .app_secrets import guard_storage_state
 from .edits import shapes_for
 from .failures import require_trace_folder
 from .section_screen import AtGate
-from .sign_in import guard_storage_state
 
 T = TypeVar("T")
 OnHalt = Literal["pause", "review", "exit"]

@@ -27,8 +27,10 @@ from ..verifiers.base import since_now
 from ..verifiers.passwords import passwords_of
 from ..workflow.deployment import App, Deployment
 from ..workflow.model import Workflow
+from .app_secrets import Secrets
 from .codes import Codes
-from .sign_in import Doorkeeper, Secrets, Session
+from .doorkeeper import Doorkeeper
+from .sign_in import Session
 
 screen_in_use: ContextVar[Surface] = ContextVar("screen_in_use")
 """The surface of the session that is at work, for a check on the same screen."""

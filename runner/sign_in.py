@@ -1,171 +1,19 @@
 """Signing in: once for each browser, and again when the session ends."""
 
-import asyncio
-import json
-import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext, suppress
 
-from ..blocks.sources import secret_block
 from ..browser.dom import DomSurface
 from ..browser.entry import LoginRefused
 from ..browser.landing import LandingPage
-from ..browser.saved_session import SavedSession
 from ..browser.surface import Surface
-from ..browser.waiting import plain_errors
-from ..core.errors import BrowserGone, Refused, Rejected, StepFailed
-from ..core.profiles import Profile
-from ..core.steps import Fill, Step, Target, WaitFor, bound, walk
+from ..core.errors import BrowserGone, Rejected, StepFailed
+from ..core.steps import Fill, Step, Target, WaitFor, bound
 from ..core.templates import Values, literal
-from ..ledger.database import Ledger
 from ..tasks.steps import Steps
-from ..workflow.deployment import App
-from ..workflow.model import Workflow
-from .codes import Codes
+from .doorkeeper import Doorkeeper
 from .failures import Failures
-from .lockout import Refusal, SignInFailed, unused_code
-
-_UNTIL = "until the secret is changed, or a run is given --retry-sign-in"
-
-
-class Secrets:
-    """The values of `app.secrets`, and one-time codes."""
-
-    def __init__(self, app: App, ledger: Ledger, codes: Codes | None = None) -> None:
-        self.app = app
-        self.ledger = ledger
-        self.codes = codes
-        self._values: dict[str, str] = {}
-
-    def known_values(self) -> list[str]:
-        return list(self._values.values())
-
-    def known(self, names: Iterable[str]) -> dict[str, str]:
-        return {name: self._values[name] for name in names if name in self._values}
-
-    def is_sent(self, name: str | None) -> bool:
-        """Whether this is a code that the application sends."""
-        return name in self.app.secrets and self.app.secrets[name].is_a_code
-
-    async def value(self, name: str) -> str:
-        if name not in self._values:
-            self._values[name] = await self.app.secret(name, secret_block)
-        return self._values[name]
-
-    async def filled(self, fill: Fill) -> Fill:
-        if self.codes and fill.secret and self.is_sent(fill.secret):
-            return fill.model_copy(update={"value": await self.codes.receive(fill.secret)})
-        text = await self.value(fill.totp or fill.secret or "")
-        if fill.totp:
-            text = await unused_code(self.ledger, text, f"The secret {fill.totp}")
-        return fill.model_copy(update={"value": text})
-
-
-def guard_storage_state(app: App, profile: Profile, warn: Callable[[str], None]) -> None:
-    """Whoever can read a saved session is signed in. No message quotes any of it."""
-    path = app.storage_state
-    if path is None:
-        return
-    try:
-        state = json.loads(path.read_bytes())
-    except OSError as error:
-        raise Refused(f"{path} (`app.storage_state`) cannot be read: {error.strerror}.") from None
-    except ValueError:
-        state = None
-    if not (isinstance(state, dict) and state.keys() & {"cookies", "origins"}):
-        raise Refused(f"{path} (`app.storage_state`) is not a session as Playwright saves it.")
-    if os.name == "posix" and path.stat().st_mode & 0o077:
-        exposed = (
-            f"{path} (`app.storage_state`) is a secret, and other users have access to it. "
-            f"Run: chmod 600 {path}"
-        )
-        if profile is Profile.REGULATED:
-            raise Refused(exposed)
-        warn(exposed)
-
-
-class Doorkeeper:
-    """What all the sessions of a run share about signing in."""
-
-    def __init__(
-        self, workflow: Workflow, secrets: Secrets, announce: Callable[[str], None] = print
-    ) -> None:
-        self.workflow = workflow
-        self.secrets = secrets
-        self.one_at_a_time = asyncio.Lock()
-        self._proofs = 0
-        self.failure: str | None = None
-        self.secret_fields = [s.fill for s in walk(workflow.sign_in) if s.fill and s.fill.is_secret]
-        self._refusal = Refusal(secrets.ledger, secrets.app.name)
-        self._announce = announce
-        path = secrets.app.storage_state
-        self._saved_session = SavedSession(path) if path else None
-
-    @property
-    def has_codes(self) -> bool:
-        return any(f.totp or self.secrets.is_sent(f.secret) for f in self.secret_fields)
-
-    @asynccontextmanager
-    async def turn(self, *, is_the_first_time: bool) -> AsyncIterator[bool]:
-        """One session signs in at a time, so that a wrong password is tried once. Those that have
-        waited while it was found right go together, unless each needs a code of its own.
-        Gives True to them."""
-        proofs = self._proofs
-        async with AsyncExitStack() as alone:
-            await alone.enter_async_context(self.one_at_a_time)
-            if together := self._proofs > proofs and not self.has_codes:
-                await alone.aclose()
-            yield together
-            self._proofs += is_the_first_time  # a later one may have got in by its cookie
-
-    async def expect_codes(self) -> None:
-        if codes := self.secrets.codes:
-            for name in filter(self.secrets.is_sent, self.workflow.secret_names):
-                await codes.expect(name)
-
-    async def write_back(self, surface: DomSurface) -> None:
-        if not self._saved_session:
-            return
-        try:
-            with suppress(StepFailed):  # the browser has gone, or was never needed
-                async with plain_errors(30):
-                    await self._saved_session.renew(surface.page.context)
-        except OSError as error:
-            self._saved_session = None
-            self._announce(
-                f"The renewed session cannot be written to {self.secrets.app.storage_state} "
-                f"({error.strerror}), so the next run may find it ended."
-            )
-
-    def forget_refusal(self) -> None:
-        self._refusal.forget()
-
-    async def _credentials(self) -> list[str]:
-        names = sorted({fill.secret or fill.totp or "" for fill in self.secret_fields})
-        # A wrong `signed_in` looks like a refusal, so correcting it earns another try.
-        marker = self.workflow.signed_in
-        place = [self.secrets.app.url, marker.describe() if marker else ""]
-        access = await self.secrets.app.access(secret_block)
-        logins = [*(access.http_auth or ()), *(access.proxy_auth or ())]
-        typed = [await self.secrets.value(n) for n in names if not self.secrets.is_sent(n)]
-        return [*place, *typed, *logins]
-
-    async def admit(self) -> None:
-        if self.failure is None and await asyncio.to_thread(
-            self._refusal.is_of, await self._credentials()
-        ):
-            self.failure = f"This sign-in was refused before, so it is not tried again {_UNTIL}."
-        if self.failure:
-            raise SignInFailed(self.failure)
-
-    async def turned_away(self, error: StepFailed, *, refused: bool) -> SignInFailed:
-        self.failure = f"Signing in did not succeed: {error}."
-        if refused:
-            await asyncio.to_thread(self._refusal.note, await self._credentials())
-            self.failure = (
-                f"The sign-in was refused ({error}). It will not be tried again {_UNTIL}."
-            )
-        return SignInFailed(self.failure)
+from .lockout import SignInFailed
 
 
 class SignInSteps:

@@ -9,10 +9,12 @@ from prefect_readback.core.profiles import Profile
 from prefect_readback.core.templates import Values
 from prefect_readback.ledger import entries, leases, receipts
 from prefect_readback.ledger.worker import Worker
+from prefect_readback.runner.app_secrets import Secrets
+from prefect_readback.runner.doorkeeper import Doorkeeper
 from prefect_readback.runner.edits import shapes_for
 from prefect_readback.runner.row import Route
 from prefect_readback.runner.rows import Rows
-from prefect_readback.runner.sign_in import Doorkeeper, Secrets, Session
+from prefect_readback.runner.sign_in import Session
 from prefect_readback.save.context import SaveContext, Sources
 from prefect_readback.tasks.steps import Steps
 from prefect_readback.verifiers import ReadContext, parse_source

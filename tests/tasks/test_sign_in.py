@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from prefect_readback.runner.sign_in import Doorkeeper
+from prefect_readback.runner.doorkeeper import Doorkeeper
 from prefect_readback.workflow.deployment import App
 from prefect_readback.workflow.load import load_workflow
 from support.jobs import Job, endings, told
