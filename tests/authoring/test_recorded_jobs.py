@@ -117,7 +117,10 @@ def test_a_portal_with_a_code_a_picker_an_editor_and_drafts(author, clinic):
     def job(page):
         sign_in_to_clinic(page, clinic)
         totp = pyotp.TOTP(clinic.credentials.otp_seed)
-        # The code of the last half minute, which leaves the present one to the run.
+        # The code of the last half minute, which leaves the present one to the run. It is taken
+        # only until this half minute ends.
+        while time.time() % 30 > 20:
+            page.wait_for_timeout(200)
         type_into(page.get_by_label("Code"), totp.at(time.time() - 30))
         page.get_by_role("button", name="Verify").click()
         type_into(page.get_by_label("Patient"), "A03117")

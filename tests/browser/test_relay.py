@@ -57,6 +57,7 @@ async def compare_with_the_browser(surface, site, api):
         assert differing == {"connection", "accept-encoding"}, (html, own, relayed)
 
 
+@pytest.mark.slow
 async def test_the_headers_are_the_browsers_own(show, site):
     with Site() as api:
         await compare_with_the_browser(await show(""), site, api)

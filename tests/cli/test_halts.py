@@ -52,6 +52,7 @@ def resolve(deployment, capsys):
     return decide
 
 
+@pytest.mark.slow
 def test_halts_are_listed_and_each_is_cleared_only_by_what_is_true(
     clinic, deployment, halted, resolve, capsys, monkeypatch
 ):

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from prefect_readback.cli.app import main
 from support.once import ends, hasty_deployment, rows_for, run, workflow_with
 
@@ -38,6 +39,7 @@ def test_it_reports_what_vanished_changed_or_doubled_and_nothing_else(clinic, tm
     assert clinic.save_requests == len(rows)
 
 
+@pytest.mark.slow
 def test_an_update_that_was_undone_is_changed_unless_a_later_save_did_it(clinic, tmp_path, capsys):
     rows = rows_for(clinic, ["undone", "vanished", "superseded"])
     for number, row in enumerate(rows.values()):

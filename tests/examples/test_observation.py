@@ -23,6 +23,7 @@ async def test_a_weight_is_proven_under_the_patients_fhir_id(job, clinic):
     assert job.written("observations", "patient_id", "value", "taken_on") == weights
 
 
+@pytest.mark.slow
 async def test_a_wrong_unit_and_an_entry_in_error_halt(job, clinic):
     clinic.faults.next("wrong_unit", "entered_in_error")
     rows = await job.run()

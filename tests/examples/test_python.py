@@ -90,6 +90,7 @@ async def test_payments(jobs, page, clinic):
     assert clinic.store.first("accounts", number="L-1001")["balance"] == 1720.5
 
 
+@pytest.mark.slow
 async def test_a_claim_that_breaks_between_its_saves_goes_on_with_the_second(jobs, page, clinic):
     lines = [("73560", Decimal("42.50"))] * 2
     await page.route("**/billing/claims/CLM-*", lambda route: route.abort(), times=1)

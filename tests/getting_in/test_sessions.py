@@ -148,6 +148,7 @@ def sign_ins(notes):
     return sum(write.path == "/login" for write in notes.writes)
 
 
+@pytest.mark.slow
 async def test_every_row_begins_on_a_landing_page_that_opens_once(notes):
     lands_once(notes)
     rows = await notes.run("A", "B", "C")

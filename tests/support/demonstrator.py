@@ -44,11 +44,13 @@ def demonstrate(port, arguments, job, **options):
                     0
                 ]
                 context.set_default_timeout(60_000)
-                job(next(page for page in context.pages if page.url.startswith("http")))
-                context.clear_cookies()
-                for page in context.pages:
-                    if page.url.startswith("http"):
-                        page.close()
+                try:
+                    job(next(page for page in context.pages if page.url.startswith("http")))
+                finally:  # or the next test would take this one's tab for its own
+                    context.clear_cookies()
+                    for page in context.pages:
+                        if page.url.startswith("http"):
+                            page.close()
             output = recorder.stdout.read()
             assert recorder.wait() == 0
             return output
