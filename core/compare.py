@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import partial
+from html import escape
 from itertools import repeat
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from .markup import html_text
 from .model import Model
 
 _EPOCHS = {"epoch": 1, "epoch_ms": 1000}
@@ -210,10 +212,6 @@ def matcher(
         return loose is not None and loose(value)
 
     def is_wanted_inside(rule: WrapRule, value: str) -> bool:
-        from html import escape
-
-        from .markup import html_text
-
         is_markup = "html_text" in rules
         inner = rule.inside(html_text(value) if is_markup else value)
         if inner is None:
@@ -266,7 +264,6 @@ def _loose_matcher(
 ) -> Callable[[Any], bool] | None:
     if not rules:
         return None
-    from .markup import html_text
 
     def fold(value: Any, stored: bool) -> Any:
         if "html_text" in rules:
