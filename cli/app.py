@@ -6,8 +6,9 @@ import sys
 
 from cyclopts import App, CycloptsError
 
-from ..core.errors import ReadbackError, Refused
+from ..core.errors import ReadbackError
 from ..core.start_up import shorten_start_up
+from .terminal import complain
 
 # name: (module and attribute, help). Only the command that is called gets imported.
 COMMANDS: dict[str, tuple[str, str]] = {
@@ -78,8 +79,7 @@ def main(arguments: list[str] | None = None) -> int:
     except CycloptsError:
         return 2
     except ReadbackError as error:
-        print(error, file=sys.stderr)
-        return 2 if isinstance(error, Refused) else 1
+        return complain(error)
     except KeyboardInterrupt:
         return 130
     return code or 0

@@ -37,6 +37,10 @@ class Terminal(Listener):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Take the bar away. Messages are still shown."""
         if not self._bar.disable:
             self._bar.stop()
 
@@ -53,7 +57,7 @@ class Terminal(Listener):
             self.announce(f"{len(self._seen)} of {self.total} rows")
 
     def pausing(self, halt: Halt, link: str | None) -> None:
-        self.__exit__()
+        self.close()
         self.announce(
             f"\nPaused for row {halt.entry.origin.row} (halt {halt.id}). Open\n  {link}\n"
             "and choose Resume in the ⋮ menu. Ctrl-C leaves the halt waiting in the ledger."

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 
+from ..core import start_up
 from ..core.errors import Refused
 from .options import NO_DEPLOYMENT_FLAGS, NO_INPUT_FLAGS, DeploymentFlags, InputFlags, Switch
-from .terminal import only_json_on_stdout, print_json, quiet_prefect
+from .terminal import complain, only_json_on_stdout, print_json, quiet_prefect
 
 if TYPE_CHECKING:
-    from ..runner.plan import Plan, RunReport
+    from ..runner.plan import Plan
 
 
 def run(
@@ -98,20 +99,34 @@ def run(
         out=out,
         trace=trace,
     )
-    with only_json_on_stdout(json):
-        report = run_in_terminal(plan)
-    if json:
-        print_json({"rows": [row.to_json() for row in report.rows], "flow_run": report.flow_run_id})
-    return report.exit_code
+    return run_in_terminal(plan, json=json, may_exit=start_up.process_is_ours)
 
 
-def run_in_terminal(plan: "Plan") -> "RunReport":
+def run_in_terminal(plan: "Plan", *, json: bool = False, may_exit: bool = False) -> int:
+    """Gives the exit code. With `may_exit`, a lost Prefect server ends the process with it."""
     from ..deployments.connection import connected, has_server
-    from ..flows.run import run_as_flow
+    from ..flows.run import Ending, run_as_flow
     from ..runner.run import is_finished, run_plan
+    from .lost_server import leaving_if_prefect_is_lost
     from .progress import Terminal
 
-    with ExitStack() as stack:
+    stdout = sys.stdout
+
+    def conclude(ending: Ending) -> int:
+        if isinstance(ending, Exception):
+            return complain(ending)
+        terminal.sum_up(ending)
+        if json:
+            rows = [row.to_json() for row in ending.rows]
+            print_json({"rows": rows, "flow_run": ending.flow_run_id}, stdout)
+        return ending.exit_code
+
+    def on_end(ending: Ending) -> None:
+        terminal.close()
+        if may_exit:
+            stack.enter_context(leaving_if_prefect_is_lost(lambda: conclude(ending)))
+
+    with only_json_on_stdout(json), ExitStack() as stack:
         # An embedded server takes long to start. So what can be refused without one is refused
         # first, and none is started only to say that every row is done.
         needs_blocks = plan.deployment.names_blocks
@@ -125,6 +140,5 @@ def run_in_terminal(plan: "Plan") -> "RunReport":
                 print("No Prefect server is set, so an embedded one is starting.", file=sys.stderr)
             stack.enter_context(connected())
         with terminal:
-            report = asyncio.run(run_as_flow(plan) if as_flow else run_plan(plan))
-    terminal.sum_up(report)
-    return report
+            report = asyncio.run(run_as_flow(plan, on_end) if as_flow else run_plan(plan))
+    return conclude(report)

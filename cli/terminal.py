@@ -7,17 +7,28 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import Any, TextIO
+
+from ..core.errors import Refused
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def quiet_prefect() -> None:
     """Call before Prefect is imported. Its log of every task goes to the UI, not the terminal."""
+    import logging
+
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     # With its server gone, Prefect would print an error for every event. The run says so once.
     os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False
     os.environ.setdefault("DO_NOT_TRACK", "1")
+
+
+def complain(error: Exception) -> int:
+    """Print why a command ends, and give its exit code."""
+    print(error, file=sys.stderr)
+    return 2 if isinstance(error, Refused) else 1
 
 
 def plain(text: str) -> str:
@@ -37,5 +48,5 @@ def only_json_on_stdout(wanted: bool) -> Iterator[None]:
         yield
 
 
-def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2))
+def print_json(value: Any, file: TextIO | None = None) -> None:
+    print(json.dumps(value, indent=2), file=file)

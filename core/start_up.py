@@ -10,8 +10,12 @@ from typing import Any
 _BRIEF_COMMANDS = ("lint", "verify-run")
 """These are called for every save, or from an editor, and most of their time is starting."""
 
+process_is_ours = False
+
 
 def shorten_start_up(command: str | None) -> None:
+    global process_is_ours
+    process_is_ours = True
     # Importing makes many objects and little garbage, and at the exit none need be looked for.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

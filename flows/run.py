@@ -1,6 +1,7 @@
 """The flow that `readback run` starts, and the state that a run ends in."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 from prefect import flow
@@ -14,22 +15,30 @@ from ..runner.plan import Plan, RunReport
 from ..runner.run import run_plan
 from ..tasks.base import safe_text
 
+Ending = RunReport | Exception
+
 _STARTS = 3
 """A busy server may turn a flow run away before it has done anything."""
 
 
-async def run_as_flow(plan: Plan) -> RunReport:
-    """Run an admitted plan as a flow run of its own, whose parameters are only file names."""
-    ended: list[RunReport | Exception] = []
+async def run_as_flow(plan: Plan, on_end: Callable[[Ending], object] = lambda _: None) -> RunReport:
+    """Run an admitted plan as a flow run of its own, whose parameters are only file names.
+
+    `on_end` is called when all that is left to do is to tell Prefect.
+    """
+    ended: list[Ending] = []
 
     @flow(name=slug(plan.workflow.name), persist_result=False, validate_parameters=False)
     async def workflow_flow(workflow: str, worklist: str | None) -> State[Any]:
         try:
-            ended.append(report := await run_plan(plan))
+            ending = await run_plan(plan)
         except Exception as error:
-            ended.append(error)
-            return Failed(message=safe_text(error))
-        return final_state(report)
+            ending = error
+        ended.append(ending)
+        on_end(ending)
+        if isinstance(ending, Exception):
+            return Failed(message=safe_text(ending))
+        return final_state(ending)
 
     worklist = plan.worklist and str(plan.worklist.path)
     start: Any = workflow_flow  # its overloads do not know that this is awaitable

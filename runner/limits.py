@@ -19,6 +19,7 @@ from ..workflow.deployment import App
 
 _LEASE = 60
 """Seconds after which the sessions of a killed run are free again."""
+_LONGEST_RELEASE = 10
 
 
 def _sessions(app: App) -> str:
@@ -89,8 +90,10 @@ async def _unless_stopped(wait: Awaitable[None]) -> None:
 
 async def _release(leave: Callable[..., Awaitable[object]], announce: Announce) -> None:
     # The lease runs out by itself, and the rows' results matter.
-    with suppress(httpx.HTTPError), waiting_for("Prefect to take the sessions back", announce):
-        await leave(None, None, None)
+    what = "Prefect to take the sessions back"
+    with suppress(httpx.HTTPError, TimeoutError), waiting_for(what, announce):
+        async with asyncio.timeout(_LONGEST_RELEASE):
+            await leave(None, None, None)
 
 
 def throttle_for(app: App, announce: Announce = print) -> Callable[[], Awaitable[None]] | None:

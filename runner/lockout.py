@@ -8,6 +8,7 @@ import asyncio
 import hashlib
 import secrets
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -73,11 +74,15 @@ def _hashed(credentials: Sequence[str], salt: str) -> str:
 async def unused_code(ledger: Ledger, seed: str, called: str) -> str:
     """A time-based code that nobody has been given, if need be from the next period."""
     from pyotp import parse_uri
+    from pyotp.exceptions import InsecureSecretWarning
     from pyotp.totp import TOTP
 
     seed = seed.strip()
     try:
-        codes = parse_uri(seed) if seed.startswith("otpauth://") else TOTP("".join(seed.split()))
+        # The application chooses the seed, so its user can do nothing about a short one.
+        with warnings.catch_warnings(action="ignore", category=InsecureSecretWarning):
+            is_uri = seed.startswith("otpauth://")
+            codes = parse_uri(seed) if is_uri else TOTP("".join(seed.split()))
         if not isinstance(codes, TOTP):
             raise ValueError
         # By the seed, since several applications may share one sign-on.

@@ -54,6 +54,11 @@ async def test_no_code_is_given_twice_whatever_the_ledger_or_the_spelling(ledger
     assert codes == [code_at(3000), code_at(3030), code_at(3060)]
 
 
+async def test_a_short_seed_brings_no_warning(ledgers, clock, recwarn):
+    await unused_code(ledgers[0], "JBSWY3DPEHPK3PXP", "it")
+    assert [str(found.message) for found in recwarn if "OTP" in str(found.message)] == []
+
+
 async def test_a_machine_whose_clock_is_behind_waits(ledgers, clock, monkeypatch, tmp_path):
     first = await unused_code(ledgers[0], SEED, "it")
     monkeypatch.setenv("READBACK_HOME", str(tmp_path / "another-machine"))
