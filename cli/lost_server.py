@@ -19,32 +19,34 @@ from ..deployments.connection import check_server
 _PATIENCE = 10.0
 _LONGEST_ANSWER = 10.0
 _ASK_EVERY = 2.0
+_GONE = (
+    "The Prefect server is gone, so it will not learn how this run ended. "
+    "The ledger has every save."
+)
 
 
 @contextmanager
 def leaving_if_prefect_is_lost(last_words: Callable[[], int]) -> Iterator[None]:
     """If the server stays silent within the block, exit with the code that `last_words` gives."""
-    over, turn_to_speak = threading.Event(), threading.Lock()
+    over, ending = threading.Event(), threading.Lock()
 
     def watch() -> None:
         answered = time.monotonic()
         while not over.wait(_ASK_EVERY):
             if _answers():
                 answered = time.monotonic()
-            elif time.monotonic() - answered > _PATIENCE and turn_to_speak.acquire(blocking=False):
-                print(
-                    "The Prefect server is gone, so it will not learn how this run ended. "
-                    "The ledger has every save.",
-                    file=sys.stderr,
-                )
-                os._exit(last_words())
+            elif time.monotonic() - answered > _PATIENCE:
+                with ending:
+                    if not over.is_set():
+                        print(_GONE, file=sys.stderr)
+                        os._exit(last_words())
 
     threading.Thread(target=copy_context().run, args=(watch,), daemon=True).start()
     try:
         yield
     finally:
-        over.set()
-        turn_to_speak.acquire()
+        with ending:  # the verdict is given once, by the watch or by the caller
+            over.set()
 
 
 def _answers() -> bool:
