@@ -1,7 +1,6 @@
 """CSV and its kin, with whichever delimiter gives the wanted columns."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -32,7 +31,7 @@ def read_delimited(text: str, file: str, wanted: Sequence[str], delimiter: str |
     most = limits.MAX_ROWS + HEADER_WITHIN + 1
     if max(text.count("\n"), text.count("\r")) > most:
         # Counting alone is quick, and keeps no row in memory.
-        counted = filter(any, csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+        counted = filter(any, csv.reader(_lines(text), delimiter=delimiter))
         with suppress(csv.Error):
             if next(islice(counted, most, None), None):
                 raise too_many_rows(file)
@@ -47,9 +46,13 @@ def read_delimited(text: str, file: str, wanted: Sequence[str], delimiter: str |
     return table
 
 
+def _lines(text: str) -> Iterator[str]:
+    """`StringIO` would copy the whole text, at four bytes a character."""
+    return map(re.Match.group, re.finditer(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n", text))
+
+
 def _rows(text: str, file: str, delimiter: str, *, strict: bool = True) -> Iterator[TableRow]:
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:
@@ -75,7 +78,7 @@ def _without_titles(text: str, delimiter: str, wanted: Sequence[str]) -> str:
     """A title is free text, and its quotes need not pair up. Its lines stay, empty."""
     rows = _top(text, delimiter)
     above = rows[find_header(rows, wanted)[0]].line - 1 if rows else 0
-    return "\n" * above + "".join(islice(io.StringIO(text, newline=""), above, None))
+    return "\n" * above + "".join(islice(_lines(text), above, None))
 
 
 def _without_padding(text: str, delimiter: str) -> str:

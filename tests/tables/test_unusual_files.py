@@ -68,6 +68,19 @@ def test_empty_cells_take_no_memory_and_stay_out_of_the_results(tmp_path, load, 
     assert list(read_table(tmp_path / "out.csv").header.values()) == [*COLUMNS, "outcome"]
 
 
+def test_commas_at_the_end_of_every_row_cost_no_more_than_the_file_and_its_text(tmp_path, load):
+    content = (",".join(COLUMNS) + "\n" + LINES).replace("\n", "," * 16_380 + "\n")
+    path = written(tmp_path, "wide.csv", content)
+    tracemalloc.start()
+    try:
+        worklist = load(path)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert [list(job.values.text.values()) for job in worklist.jobs] == JOBS
+    assert peak < 3 * len(content)
+
+
 def test_a_column_with_no_title_keeps_its_values_in_the_results(tmp_path, load):
     worklist = load(written(tmp_path, "t.csv", "visit,mrn,patient,note,,,\nV1,A1,Ek,Seen,,mine,\n"))
     worklist.write_results(tmp_path / "out.csv", {1: {"outcome": "VERIFIED"}})
