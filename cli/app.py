@@ -8,7 +8,6 @@ from cyclopts import App, CycloptsError
 
 from ..core.errors import ReadbackError
 from ..core.start_up import shorten_start_up
-from .terminal import complain
 
 # name: (module and attribute, help). Only the command that is called gets imported.
 COMMANDS: dict[str, tuple[str, str]] = {
@@ -79,6 +78,8 @@ def main(arguments: list[str] | None = None) -> int:
     except CycloptsError:
         return 2
     except ReadbackError as error:
+        from .terminal import complain
+
         return complain(error)
     except KeyboardInterrupt:
         return 130

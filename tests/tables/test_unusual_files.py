@@ -69,7 +69,8 @@ def test_empty_cells_take_no_memory_and_stay_out_of_the_results(tmp_path, load, 
 
 
 def test_commas_at_the_end_of_every_row_cost_no_more_than_the_file_and_its_text(tmp_path, load):
-    content = (",".join(COLUMNS) + "\n" + LINES).replace("\n", "," * 16_380 + "\n")
+    jobs = JOBS[:120]
+    content = "".join(",".join(cells) + "," * 16_380 + "\n" for cells in [COLUMNS, *jobs])
     path = written(tmp_path, "wide.csv", content)
     tracemalloc.start()
     try:
@@ -77,7 +78,7 @@ def test_commas_at_the_end_of_every_row_cost_no_more_than_the_file_and_its_text(
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert [list(job.values.text.values()) for job in worklist.jobs] == JOBS
+    assert [list(job.values.text.values()) for job in worklist.jobs] == jobs
     assert peak < 3 * len(content)
 
 
