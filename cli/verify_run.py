@@ -86,6 +86,7 @@ def check(
 
 def _run(path: Path, flags: SaveFlags, where: DeploymentFlags) -> "VerifyRun":
     from ..api.verify_run import VerifyRun
+    from ..runner.from_blocks import secret_block
     from ..workflow.deployment import BlockRef
     from ..workflow.load import load_workflow
 
@@ -101,14 +102,8 @@ def _run(path: Path, flags: SaveFlags, where: DeploymentFlags) -> "VerifyRun":
         deployment = deployment.model_copy(update={"sources": sources})
     inputs = pairs(flags.input, "--input")
     return VerifyRun(
-        workflow, deployment, inputs, baseline=flags.baseline, save=flags.save, secret=_secret
+        workflow, deployment, inputs, baseline=flags.baseline, save=flags.save, secret=secret_block
     )
-
-
-async def _secret(name: str) -> str:
-    from ..blocks.sources import secret_block
-
-    return await secret_block(name)
 
 
 def _say(flags: SaveFlags, text: str, **answer: Any) -> None:

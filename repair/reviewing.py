@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader
-
 from ..core.errors import Refused
 from ..ledger.database import Ledger
 from ..workflow.document import read_text
@@ -210,6 +208,8 @@ def _as_written(book: Book, repairs: Sequence[Repair]) -> Book:
 
 def page(repairs: Sequence[ListedRepair]) -> str:
     """One HTML file that needs nothing else, with each old and new target marked."""
+    from jinja2 import Environment, FileSystemLoader
+
     folder = FileSystemLoader(Path(__file__).with_name("templates"))
     template = Environment(loader=folder, autoescape=True).get_template("repairs.html")
     return template.render(repairs=[one.to_json() | {"changes": one.changes()} for one in repairs])

@@ -4,13 +4,13 @@ import json
 import os
 from collections.abc import Callable, Iterable
 
-from ..blocks.sources import secret_block
 from ..core.errors import Refused
 from ..core.profiles import Profile
 from ..core.steps import Fill
 from ..ledger.database import Ledger
 from ..workflow.deployment import App
 from .codes import Codes
+from .from_blocks import secret_block
 from .lockout import unused_code
 
 

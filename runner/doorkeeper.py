@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
-from ..blocks.sources import secret_block
 from ..browser.dom import DomSurface
 from ..browser.saved_session import SavedSession
 from ..browser.waiting import plain_errors
@@ -12,6 +11,7 @@ from ..core.errors import StepFailed
 from ..core.steps import walk
 from ..workflow.model import Workflow
 from .app_secrets import Secrets
+from .from_blocks import secret_block
 from .lockout import Refusal, SignInFailed
 
 _UNTIL = "until the secret is changed, or a run is given --retry-sign-in"

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ..blocks.sources import resolve_deployment
 from ..core import stopping
 from ..core.errors import Refused
 from ..core.states import State
@@ -13,6 +12,7 @@ from ..ledger.leases import is_alive
 from ..workflow.deployment import Deployment
 from . import late_reads
 from .decided import carry_out
+from .from_blocks import resolve_deployment
 from .plan import Listener, RunReport, deployment_for
 from .run import run_plan
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from ..blocks.sources import resolve_deployment, secret_block
 from ..core.errors import Refused
 from ..core.outcomes import Outcome, heaviest
 from ..core.shapes import Shape
@@ -24,6 +23,7 @@ from ..worklist.load import Job, Worklist
 from .app_secrets import guard_storage_state
 from .edits import shapes_for
 from .failures import require_trace_folder
+from .from_blocks import resolve_deployment, secret_block
 from .section_screen import AtGate
 
 T = TypeVar("T")

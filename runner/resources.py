@@ -7,7 +7,6 @@ from contextvars import ContextVar
 
 from prefect.runtime import flow_run
 
-from ..blocks.sources import secret_block
 from ..browser.dom import DomSurface, SurfaceOptions
 from ..browser.host import BrowserHost
 from ..browser.pixels import require_extra
@@ -30,6 +29,7 @@ from ..workflow.model import Workflow
 from .app_secrets import Secrets
 from .codes import Codes
 from .doorkeeper import Doorkeeper
+from .from_blocks import secret_block
 from .sign_in import Session
 
 screen_in_use: ContextVar[Surface] = ContextVar("screen_in_use")

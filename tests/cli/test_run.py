@@ -1,6 +1,8 @@
 """`readback run` as a process, with a real Prefect server and with none."""
 
 import re
+import subprocess
+import sys
 import time
 
 import httpx
@@ -154,6 +156,13 @@ async def test_no_server_is_started_to_say_that_all_is_done(clinic, tmp_path):
     ended = readback(*arguments(deployment), "--json")
 
     assert (ended.code, ended.rows[0]["outcome"], ended.json["flow_run"]) == (0, "VERIFIED", None)
+
+
+def test_a_run_loads_blocks_only_when_it_needs_them():
+    code = "import sys, prefect_readback.flows.run; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
+    assert "prefect_readback.runner.run" in loaded
+    assert not [name for name in loaded if name.startswith("prefect_readback.blocks")]
 
 
 async def test_a_flow_run_that_the_server_turns_away_is_started_again(
