@@ -2,7 +2,6 @@
 
 import json
 import os
-import tracemalloc
 from datetime import date, datetime, time
 
 import openpyxl
@@ -13,6 +12,7 @@ from prefect_readback.tables.write import write_table
 from prefect_readback.workflow.load import load_workflow
 from prefect_readback.worklist.load import load_worklist
 from support.files import NOTE, refusal, written
+from support.memory import traced_memory
 from support.workbooks import (
     DAY,
     MOMENT,
@@ -56,14 +56,10 @@ def load(tmp_path):
 @pytest.mark.parametrize("name", WIDE)
 def test_empty_cells_take_no_memory_and_stay_out_of_the_results(tmp_path, load, name):
     path = written(tmp_path, "wide", WIDE[name])
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         worklist = load(path)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
     assert [list(job.values.text.values()) for job in worklist.jobs] == JOBS
-    assert peak < len(JOBS) * 16_384  # less than a byte for each cell; a list takes eight
+    assert memory.peak < len(JOBS) * 16_384  # less than a byte for each cell; a list takes eight
     worklist.write_results(tmp_path / "out.csv", {1: {"outcome": "VERIFIED"}})
     assert list(read_table(tmp_path / "out.csv").header.values()) == [*COLUMNS, "outcome"]
 
@@ -72,14 +68,10 @@ def test_commas_at_the_end_of_every_row_cost_no_more_than_the_file_and_its_text(
     jobs = JOBS[:120]
     content = "".join(",".join(cells) + "," * 16_380 + "\n" for cells in [COLUMNS, *jobs])
     path = written(tmp_path, "wide.csv", content)
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         worklist = load(path)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
     assert [list(job.values.text.values()) for job in worklist.jobs] == jobs
-    assert peak < 3 * len(content)
+    assert memory.peak < 3 * len(content)
 
 
 def test_a_column_with_no_title_keeps_its_values_in_the_results(tmp_path, load):

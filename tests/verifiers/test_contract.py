@@ -4,10 +4,10 @@ import gzip
 import itertools
 import json
 import logging
-import tracemalloc
 
 import pytest
 from prefect_readback.api.verify_run import NoBaseline
+from support.memory import traced_memory
 from support.sources import DELETES, HOSTILE, said, verdict, verify_run
 from support.stub import Reply
 from support.systems import LOCAL, SERVED, Served, earlier_notes, note
@@ -186,11 +186,6 @@ def test_an_endless_body_is_dropped_within_bounded_memory(system, packing):
     body = itertools.repeat(block) if packing is None else gzip.compress(block * 30, 1)
     system.stub.answer = Reply(body, headers={"Content-Encoding": packing} if packing else {})
     run = verify_run(system.settings | {"max_bytes": 2**20, "read_timeout": 120})
-    tracemalloc.start()
-    try:
-        with pytest.raises(NoBaseline, match=r"max_bytes|compressed"):
-            run.begin()
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < (100 if packing else 20) * 2**20
+    with traced_memory() as memory, pytest.raises(NoBaseline, match=r"max_bytes|compressed"):
+        run.begin()
+    assert memory.peak < (100 if packing else 20) * 2**20

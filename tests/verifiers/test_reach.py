@@ -2,7 +2,6 @@
 
 import base64
 import json
-import tracemalloc
 from urllib.parse import unquote
 
 import pytest
@@ -10,6 +9,7 @@ from prefect_readback.core.checks import Check
 from prefect_readback.core.compare import matcher
 from prefect_readback.verifiers import parse_source
 from support.both_ways import CHECK, ROW
+from support.memory import traced_memory
 from support.sources import cause, fields, ids, read
 from support.stub import Reply
 from support.systems import bundle
@@ -347,10 +347,9 @@ def test_a_long_list_gets_no_name_for_each_value():
     from prefect_readback.core.snapshots import Record
 
     record = Record("1", {"id": 1, "a": [0] * 200_000})
-    tracemalloc.start()
-    names, peak = list(plain(record)), tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert (names, peak < 10_000_000) == (["id", "a"], True)
+    with traced_memory() as memory:
+        names = list(plain(record))
+    assert (names, memory.peak < 10_000_000) == (["id", "a"], True)
 
 
 def test_what_windows_leaves_in_a_folder_is_no_record(tmp_path):

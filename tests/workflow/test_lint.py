@@ -91,10 +91,14 @@ def test_rows_are_printed_as_they_were_read(lint, tmp_path):
     assert lint(NOTE, WHERE, "--worklist", rows)[0] == 2
 
 
-def test_lint_imports_nothing_heavy(tmp_path):
+@pytest.fixture
+def arguments(tmp_path):
     rows = written(tmp_path, "rows.csv", "visit,mrn,patient,note\nV1,M1,Doe,a\n")
-    arguments = ["lint", written(tmp_path, "w.yaml", NOTE), "--worklist", rows]
-    arguments += ["--deployment", written(tmp_path, "d.yaml", WHERE)]
+    words = ["lint", written(tmp_path, "w.yaml", NOTE), "--worklist", rows]
+    return [*words, "--deployment", written(tmp_path, "d.yaml", WHERE)]
+
+
+def test_lint_imports_nothing_heavy(arguments):
     script = (
         "import sys; from prefect_readback.cli.app import main; assert main(sys.argv[1:]) == 0\n"
         "assert not {'prefect', 'playwright', 'sqlalchemy', 'httpx', 'openpyxl'} & set(sys.modules)"
@@ -102,10 +106,7 @@ def test_lint_imports_nothing_heavy(tmp_path):
     subprocess.run([sys.executable, "-c", script, *arguments], check=True, capture_output=True)
 
 
-def test_lint_as_a_process_puts_off_imports(tmp_path):
-    rows = written(tmp_path, "rows.csv", "visit,mrn,patient,note\nV1,M1,Doe,a\n")
-    arguments = ["lint", written(tmp_path, "w.yaml", NOTE), "--worklist", rows]
-    arguments += ["--deployment", written(tmp_path, "d.yaml", WHERE)]
+def test_lint_as_a_process_puts_off_imports(arguments):
     heavy = {"prefect", "playwright", "sqlalchemy", "httpx", "openpyxl"}
     heavy |= {"asyncio.base_events", "_ssl", "importlib.metadata"}
     script = (
